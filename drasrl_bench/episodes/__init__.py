@@ -1,0 +1,1 @@
+"""Episodes: their types, their collection and their file formats."""

@@ -1,0 +1,121 @@
+"""Playing whole episodes."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.types import Episodes, Recording
+from drasrl_bench.seeding import draw_seeds
+from drasrl_bench.spaces import Spaces
+
+Actor = Callable[[np.ndarray], np.ndarray]
+Noise = Literal["uniform", "gaussian"]
+
+
+@dataclass
+class _Episode:
+    rows: list[np.ndarray]
+    actions: list[np.ndarray] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+    terminated: bool = False
+    success: float = np.nan
+
+
+def add_noise(
+    spaces: Spaces, actions: np.ndarray, levels: np.ndarray, kind: Noise, rng: np.random.Generator
+) -> np.ndarray:
+    """`uniform` takes a random action with probability ε. `gaussian` adds ε times the action range as deviation."""
+    if kind == "gaussian":
+        return spaces.from_unit(spaces.to_unit(actions) + 2 * levels[:, None] * rng.standard_normal(actions.shape))
+    replaced = rng.random(len(actions)) < levels
+    return np.where(
+        replaced if spaces.discrete else replaced[:, None], spaces.random_actions(len(actions), rng), actions
+    )
+
+
+def play(
+    env: Environment,
+    act: Actor,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    noise_levels: np.ndarray | None = None,
+    noise: Noise = "uniform",
+    threads: int = 1,
+    time_limit: int | None = None,
+    keep_frames: bool = True,
+    progress: Callable[[int, int], None] | None = None,
+) -> Recording:
+    """Play `count` episodes, each under its noise level if given. `act` sees whole observations; masked ones are kept.
+
+    Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
+    Without `keep_frames`, observations that are frames are left out, to save memory.
+    """
+    spaces, width = env.spaces, min(count, env.parallel_episodes)
+    seeds = draw_seeds(rng, width)
+    stacked, dropped = spaces.frame_stack > 1, spaces.frames and not keep_frames
+
+    def rows_of(observations: np.ndarray) -> np.ndarray:
+        return observations[..., :0, :0] if dropped else spaces.mask(observations)
+
+    def begin(observation: np.ndarray) -> _Episode:
+        rows = rows_of(observation).copy()
+        return _Episode(list(rows) if stacked else [rows])
+
+    with closing(env.simulator(seeds, threads, time_limit)) as simulator:
+        playing = np.arange(width)
+        episodes = {slot: begin(simulator.observations[slot]) for slot in range(width)}
+        finished = 0
+        while finished < count:
+            actions = act(simulator.observations)
+            if noise_levels is not None:
+                actions = add_noise(spaces, actions, noise_levels[np.minimum(playing, count - 1)], noise, rng)
+            actions = spaces.clip(actions)
+            outcome = simulator.step(actions)
+            rows = rows_of(outcome.reached[:, -1] if stacked else outcome.reached)
+            for slot in np.flatnonzero(playing < count).tolist():
+                episode = episodes[int(playing[slot])]
+                episode.rows.append(rows[slot].copy())
+                episode.actions.append(actions[slot])
+                episode.rewards.append(outcome.rewards[slot])
+                if outcome.terminated[slot] or outcome.truncated[slot]:
+                    episode.terminated = outcome.terminated[slot]
+                    episode.success = np.nan if outcome.success is None else outcome.success[slot]
+                    finished += 1
+                    playing[slot] += width
+                    if playing[slot] < count:
+                        episodes[int(playing[slot])] = begin(outcome.observations[slot])
+                    if progress:
+                        progress(finished, count)
+    recording = _pack([episodes[index] for index in range(count)], spaces.frame_stack, seeds[0])
+    return replace(recording, episodes=replace(recording.episodes, noise_levels=noise_levels))
+
+
+def _pack(played: list[_Episode], frame_stack: int, seed: int) -> Recording:
+    episodes = Episodes(
+        storage=np.array([row for episode in played for row in episode.rows]),
+        actions=np.array([action for episode in played for action in episode.actions]),
+        lengths=np.array([len(episode.actions) for episode in played], dtype=np.int64),
+        terminated=np.array([episode.terminated for episode in played]),
+        frame_stack=frame_stack,
+    )
+    rewards = np.array([reward for episode in played for reward in episode.rewards])
+    successes = np.array([episode.success for episode in played])
+    return Recording(
+        episodes,
+        rewards if np.isfinite(rewards).all() else None,
+        None if np.isnan(successes).all() else successes == 1,
+        seed,
+    )
+
+
+def random_actor(spaces: Spaces, rng: np.random.Generator) -> Actor:
+    return lambda observations: spaces.random_actions(len(observations), rng)
+
+
+def idle_actor(spaces: Spaces) -> Actor:
+    return lambda observations: spaces.idle_actions(len(observations))

@@ -1,0 +1,40 @@
+"""Our own `.npz` layout, in which stages store episodes and `demos export` writes them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drasrl_bench.episodes.types import Episodes, Recording
+
+FORMAT = 1
+
+
+def save(path: Path, recording: Recording) -> None:
+    episodes = recording.episodes
+    arrays: dict[str, Any] = {
+        "format": FORMAT,
+        "observations": episodes.storage,
+        "actions": episodes.actions,
+        "episode_lengths": episodes.lengths,
+        "terminated": episodes.terminated,
+        "frame_stack": episodes.frame_stack,
+        "noise_levels": episodes.noise_levels,
+        "rewards": recording.rewards,
+    }
+    with path.open("wb") as file:
+        np.savez_compressed(file, **{name: array for name, array in arrays.items() if array is not None})
+
+
+def load(path: Path) -> Recording:
+    """Read what `save` wrote. Users' files go through `reading.read_demos`, which trusts nothing."""
+    with np.load(path) as file:
+        episodes = Episodes(
+            file["observations"],
+            file["actions"],
+            file["episode_lengths"],
+            file["terminated"],
+            int(file["frame_stack"]),
+            file.get("noise_levels"),
+        )
+        return Recording(episodes, file.get("rewards"))

@@ -1,0 +1,103 @@
+"""Episodes without rewards, which learners are handed, and recordings with them, which they are not."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """Episodes laid end to end. A *step* is an index into `actions`."""
+
+    storage: np.ndarray
+    """Each episode's `length + frame_stack` rows: its observations, or its single frames. Read it with `states`."""
+    actions: np.ndarray
+    """(steps, action size) float32 within the bounds, or (steps,) int64."""
+    lengths: np.ndarray
+    """(episodes,)"""
+    terminated: np.ndarray
+    """(episodes,): True where the task ended the episode, False where the time limit did or it is not known."""
+    frame_stack: int = 1
+    noise_levels: np.ndarray | None = None
+    """(episodes,) for ranked episodes: the higher, the worse the episode is taken to be."""
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def step_count(self) -> int:
+        return len(self.actions)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """(episodes,): each episode's first step."""
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def episode_of(self) -> np.ndarray:
+        """(steps,): the episode that each step belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def states(self, steps: np.ndarray, reached: bool = False) -> np.ndarray:
+        """The observation before each step's action or, with `reached`, after it: (*steps.shape, *observation)."""
+        rows = steps + self.episode_of[steps] * self.frame_stack + reached
+        return self.storage[rows if self.frame_stack == 1 else rows[..., None] + np.arange(self.frame_stack)]
+
+    def windows(self, steps: np.ndarray, context: int) -> np.ndarray:
+        """The `context` steps that end on each of `steps`. An episode's first windows repeat its first step."""
+        return np.maximum(steps[..., None] + np.arange(1 - context, 1), self.starts[self.episode_of[steps]][..., None])
+
+    def totals(self, per_step: np.ndarray) -> np.ndarray:
+        """(steps,) values summed over each episode."""
+        return np.add.reduceat(per_step.astype(np.float64), self.starts)
+
+    def sha256(self) -> str:
+        sha = hashlib.sha256()
+        for array in (self.storage, self.actions, self.lengths):
+            sha.update(np.ascontiguousarray(array).data)
+        return sha.hexdigest()
+
+    @staticmethod
+    def join(parts: Sequence["Episodes"]) -> "Episodes":
+        levels = [part.noise_levels for part in parts if part.noise_levels is not None]
+        return Episodes(
+            np.concatenate([part.storage for part in parts]),
+            np.concatenate([part.actions for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.terminated for part in parts]),
+            parts[0].frame_stack,
+            np.concatenate(levels) if levels else None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Episodes, and beside them what only the harness may know."""
+
+    episodes: Episodes
+    rewards: np.ndarray | None
+    """(steps,) true rewards, or None where there are none."""
+    successes: np.ndarray | None = None
+    """(episodes,) where the environment reports `is_success`."""
+    seed: int | None = None
+    """The simulator seed from which the first episode can be played again."""
+
+    @property
+    def returns(self) -> np.ndarray | None:
+        return None if self.rewards is None else self.episodes.totals(self.rewards)
+
+    @staticmethod
+    def join(parts: Sequence["Recording"]) -> "Recording":
+        def joined(arrays: list[np.ndarray | None]) -> np.ndarray | None:
+            known = [array for array in arrays if array is not None]
+            return np.concatenate(known) if len(known) == len(arrays) else None
+
+        return Recording(
+            Episodes.join([part.episodes for part in parts]),
+            joined([part.rewards for part in parts]),
+            joined([part.successes for part in parts]),
+            parts[0].seed,
+        )

@@ -1,0 +1,1 @@
+"""The harness's side of training: labelling, shaping, cloning, checkpoints and saved models."""

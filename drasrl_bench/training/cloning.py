@@ -1,0 +1,100 @@
+"""Behaviour cloning."""
+
+import copy
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.interface.networks import Convolutions, FrameEncoder, mlp
+from drasrl_bench.interface.policy import Policy
+from drasrl_bench.interface.run import Run
+from drasrl_bench.settings import Settings
+from drasrl_bench.spaces import Spaces
+
+VALIDATE_EVERY = 500
+PATIENCE = 6
+
+
+class CloneSettings(Settings):
+    hidden: tuple[PositiveInt, ...] = (256, 256, 256)
+    """Widths of the hidden layers, on vectors."""
+    encoder: Convolutions = "nature"
+    """The convolutions, on frames."""
+    standardize: bool = True
+    """Scale vectors by the demonstrations' mean and deviation."""
+    updates: int = Field(2000, ge=1)
+    """Gradient steps, at most."""
+    batch_size: int = Field(128, ge=1)
+    """Steps in a batch."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """Of AdamW."""
+    weight_decay: float = Field(0.01, ge=0)
+    """Of AdamW."""
+    validation: float = Field(0.0, ge=0, lt=1)
+    """The share of steps held out. With any, training stops once their loss no longer falls, and keeps its best."""
+
+
+class Clone(Policy):
+    """Deterministic, and blind to the score."""
+
+    def __init__(self, spaces: Spaces, settings: CloneSettings) -> None:
+        super().__init__(spaces)
+        shape = spaces.observation_shape
+        if spaces.frames:
+            self.net = nn.Sequential(FrameEncoder(shape, 512, settings.encoder), nn.Linear(512, spaces.action_size))
+        else:
+            self.net = mlp([shape[0], *settings.hidden, spaces.action_size])
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.net(self.normalize(observations))
+
+    def act(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        return super().act(self.spaces.mask(observations))
+
+
+def imitate(
+    policy: Policy,
+    episodes: Episodes,
+    settings: CloneSettings,
+    run: Run,
+    teacher: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> None:
+    """Fit `policy` to the episodes' actions, or to those that `teacher` takes in their states."""
+    spaces, steps = policy.spaces, run.rng.permutation(episodes.step_count)
+    if policy.normalizer is not None and settings.standardize:
+        policy.normalizer.update(episodes.states(steps))
+    held_out, training = np.split(steps, [min(int(settings.validation * len(steps)), 2048)])
+
+    def loss_on(batch: np.ndarray) -> Tensor:
+        states = episodes.states(batch)
+        targets = run.tensor(spaces.to_unit(teacher(states) if teacher else episodes.actions[batch]))
+        criterion = nn.functional.cross_entropy if spaces.discrete else nn.functional.mse_loss
+        return criterion(policy(run.tensor(states)), targets)
+
+    run.place(policy).train()
+    optimizer = torch.optim.AdamW(
+        policy.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
+    best_loss, best_update, best_weights = math.inf, 0, None
+    for update in run.track(settings.updates):
+        loss = loss_on(run.rng.choice(training, settings.batch_size))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        run.log(loss=loss)
+        if len(held_out) and ((update + 1) % VALIDATE_EVERY == 0 or update + 1 == settings.updates):
+            with torch.no_grad():
+                losses = [loss_on(batch) for batch in np.array_split(held_out, math.ceil(len(held_out) / 256))]
+            run.log(held_out_loss=(held_out_loss := float(torch.stack(losses).mean())))
+            if held_out_loss < best_loss:
+                best_loss, best_update, best_weights = held_out_loss, update, copy.deepcopy(policy.state_dict())
+            elif update - best_update >= PATIENCE * VALIDATE_EVERY:
+                break
+    if best_weights:
+        policy.load_state_dict(best_weights)
+    policy.eval()
