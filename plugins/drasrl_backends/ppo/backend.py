@@ -1,0 +1,75 @@
+"""The backend `cleanrl-ppo`: the loop of PPO."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from drasrl_backends.ppo.networks import ActorCritic
+from drasrl_backends.ppo.numpy_engine import NumpyEngine
+from drasrl_backends.ppo.returns import ReturnScaler, advantages
+from drasrl_backends.ppo.settings import CHECK_SETTINGS, PPOSettings, ppo_defaults
+from drasrl_backends.ppo.torch_engine import TorchEngine
+from drasrl_bench.api import Backend, Run, Spaces, TrainingEnv
+
+
+class CleanPPO(Backend):
+    """PPO in CleanRL's manner, made fast: one labelling pass a rollout and, on vectors, gradients in numpy."""
+
+    name = "cleanrl-ppo"
+    version = "1"
+    check_settings = CHECK_SETTINGS
+
+    class Config(PPOSettings):
+        encoder: Literal["nature", "small"] = "nature"
+        """The convolutions, on frames."""
+
+    @classmethod
+    def defaults(cls, spaces: Spaces) -> dict[str, Any]:
+        return ppo_defaults(spaces)
+
+    def build(self, spaces: Spaces) -> ActorCritic:
+        return ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
+
+    def train(self, policy: ActorCritic, env: TrainingEnv, run: Run) -> None:
+        config, spaces = self.config, env.spaces
+        engine = (TorchEngine if spaces.frames or run.device.type != "cpu" else NumpyEngine)(policy, config, run)
+        scaler = ReturnScaler(env.count, config.gamma)
+        done = run.resume(engine=engine, scaler=scaler)
+        if policy.normalizer is not None and not policy.normalizer.count:
+            _survey(policy, env, config.horizon // 4 + 1, run)
+        while done < run.steps:
+            horizon = min(config.horizon, -(-(run.steps - done) // env.count))
+            engine.begin(horizon)
+            observations, steps = [], []
+            for time in range(horizon):
+                observations.append(env.observations)
+                steps.append(env.step(spaces.from_unit(engine.act(time, observations[-1]))))
+            terminated, truncated = np.array([[step.terminated, step.truncated] for step in steps]).swapaxes(0, 1)
+            rewards = env.rewards()
+            if config.normalize_rewards:
+                rewards = scaler.scale(rewards, terminated | truncated)
+
+            # A step's next value is that of the next step, except where the time limit or the rollout cuts in.
+            values = engine.rollout_values()
+            next_values = np.concatenate([values[1:], engine.values(env.observations)[None]])
+            if truncated.any():
+                final = [steps[time].reached[slot] for time, slot in zip(*truncated.nonzero(), strict=True)]
+                next_values[truncated] = engine.values(np.array(final))
+            gains = advantages(rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda)
+
+            left = 1 - done / run.steps
+            learning_rate = config.learning_rate * (left if config.anneal else 1)
+            clip = config.clip * (left if config.anneal_clip else 1)
+            run.log(value_loss=engine.update(gains.ravel(), (gains + values).ravel(), learning_rate, clip))
+            if policy.normalizer is not None:
+                policy.normalizer.update(np.concatenate(observations))
+            done += horizon * env.count
+            run.advance(done)
+
+
+def _survey(policy: ActorCritic, env: TrainingEnv, steps: int, run: Run) -> None:
+    """Give the normaliser its first statistics from a few steps, so that the first update sees scaled observations."""
+    assert policy.normalizer is not None
+    seen = [env.observations] + [env.step(policy.act(env.observations, run.rng)).reached for _ in range(steps)]
+    env.rewards()
+    policy.normalizer.update(np.concatenate(seen))

@@ -1,0 +1,159 @@
+"""Between Stable-Baselines3's interfaces and the harness's."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.sac import policies as sac
+from torch import Tensor
+
+from drasrl_bench.api import Policy, Run, Spaces, TrainingEnv
+
+
+def gym_spaces(spaces: Spaces) -> tuple[gym.Space, Any]:
+    shape = spaces.observation_shape
+    observations = gym.spaces.Box(0, 255, shape, np.uint8) if spaces.frames else gym.spaces.Box(-np.inf, np.inf, shape)
+    return observations, gym.spaces.Discrete(spaces.action_count) if spaces.discrete else gym.spaces.Box(
+        -1, 1, (spaces.action_size,)
+    )
+
+
+class PPOPolicy(Policy):
+    def __init__(self, spaces: Spaces, architecture: dict[str, Any]) -> None:
+        super().__init__(spaces)
+        kind = ActorCriticCnnPolicy if spaces.frames else ActorCriticPolicy
+        self.net = kind(*gym_spaces(spaces), lambda left: 0.0, **architecture)
+        self.log_std = None if spaces.discrete else self.net.log_std
+
+    def forward(self, observations: Tensor) -> Tensor:
+        features: Any = self.net.extract_features(self.normalize(observations))
+        return self.net.action_net(self.net.mlp_extractor.forward_actor(features))
+
+
+class SACPolicy(Policy):
+    def __init__(self, spaces: Spaces, architecture: dict[str, Any]) -> None:
+        super().__init__(spaces)
+        self.net = sac.SACPolicy(*gym_spaces(spaces), lambda left: 0.0, **architecture)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.net.actor.get_action_dist_params(self.normalize(observations))[0].tanh()
+
+    @torch.no_grad()
+    def act(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        inputs = self.normalize(torch.as_tensor(observations, device=self.device))
+        mean, log_std = (part.cpu().numpy() for part in self.net.actor.get_action_dist_params(inputs)[:2])
+        noise = 0 if rng is None else np.exp(log_std) * rng.standard_normal(mean.shape)
+        return self.spaces.clip(self.spaces.from_unit(np.tanh(mean + noise)))
+
+
+class VectorAdapter(VecEnv):
+    """Observations go through the policy's own normaliser, which is saved with it; `observe` keeps that up to date.
+
+    With `gamma`, `wrapped` scales rewards by the deviation of their discounted return.
+    """
+
+    def __init__(self, env: TrainingEnv, policy: Policy, gamma: float | None, observe: bool) -> None:
+        self._env, self._policy, self._observe = env, policy, observe
+        super().__init__(env.count, *gym_spaces(env.spaces))
+        self.wrapped = self if gamma is None else VecNormalize(self, norm_obs=False, gamma=gamma)
+
+    def _normalized(self, observations: np.ndarray) -> np.ndarray:
+        if self._policy.normalizer is None:
+            return observations
+        return self._policy.normalize(torch.as_tensor(observations, device=self._policy.device)).cpu().numpy()
+
+    def reset(self) -> np.ndarray:
+        return self._normalized(self._env.observations)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        step = self._env.step(self._env.spaces.from_unit(self._actions))
+        if self._observe and self._policy.normalizer is not None:
+            self._policy.normalizer.update(step.observations)
+        ended = step.terminated | step.truncated
+        infos: list[dict[str, Any]] = [{} for _ in ended]
+        for slot in np.flatnonzero(ended):
+            cut_short = bool(step.truncated[slot] and not step.terminated[slot])
+            infos[slot] = {
+                "terminal_observation": self._normalized(step.reached[slot]),
+                "TimeLimit.truncated": cut_short,
+            }
+        return self._normalized(step.observations), self._env.rewards()[0], ended, infos
+
+    def close(self) -> None:
+        pass
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [None] * self._env.count  # asked only for render_mode
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise NotImplementedError
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * self._env.count
+
+
+class _LearningState:
+    """What an algorithm holds besides its networks, in a form that a checkpoint takes without pickle."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._holders: list[tuple[Any, list[str]]] = []
+        if (scaler := model.get_vec_normalize_env()) is not None:
+            self._holders.append((scaler.ret_rms, ["mean", "var", "count"]))
+        if (buffer := getattr(model, "replay_buffer", None)) is not None:
+            arrays = [name for name, value in vars(buffer).items() if isinstance(value, np.ndarray)]
+            self._holders.append((buffer, [*arrays, "pos", "full"]))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "optimizers": {name: state for name, state in self._model.get_parameters().items() if name != "policy"},
+            "log_ent_coef": getattr(self._model, "log_ent_coef", None),
+            "held": [{name: getattr(holder, name) for name in names} for holder, names in self._holders],
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._model.set_parameters(state["optimizers"], exact_match=False)
+        if state["log_ent_coef"] is not None:
+            self._model.log_ent_coef.data.copy_(state["log_ent_coef"])
+        for (holder, _), values in zip(self._holders, state["held"], strict=True):
+            vars(holder).update(values)
+
+
+class _Advance(BaseCallback):
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps:
+            self._run.advance(self.model.num_timesteps)
+
+    def _on_training_end(self) -> None:
+        self._on_rollout_start()
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def learn(model: Any, policy: Policy, run: Run) -> None:
+    """Train `model` from the weights of `policy`, which then holds the model's own network."""
+    model.policy.load_state_dict(policy.get_submodule("net").state_dict())
+    policy.net = model.policy
+    if policy.log_std is not None:
+        policy.log_std = model.policy.log_std
+    model.set_logger(Logger(None, []))
+    model.action_space.seed(int(run.rng.integers(2**31)))
+    model.num_timesteps = run.resume(state=_LearningState(model))
+    if model.num_timesteps < run.steps:
+        model.learn(run.steps - model.num_timesteps, _Advance(run), reset_num_timesteps=False)

@@ -1,0 +1,143 @@
+"""DRASRL: distance-rank aware sequential reward learning. Equation numbers are the paper's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from drasrl_bench.api import JobError, LearnerData, RewardLearner, Run, Settings, Spaces, bradley_terry, sample_windows
+from drasrl_learners.transformer import TransformerReward
+
+
+def policy_distance(levels: np.ndarray, others: np.ndarray, action_count: int) -> np.ndarray:
+    """Eq. 8: the total variation between noisy policies, (n,) and (m,) noise levels to (n, m).
+
+    `action_count` is 0 for continuous actions.
+    """
+    return np.abs(levels[:, None] - others) * (1 - 1 / action_count if action_count else 1)
+
+
+def distance_loss(features: Tensor, queued: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    """Eq. 7, as the mean over new windows: (n, F) and (m, F) features, and (n, m) soft labels."""
+    return -(labels * (features @ queued.T / temperature).log_softmax(dim=1)).sum(dim=1).mean()
+
+
+def rank_pairs(levels: np.ndarray, others: np.ndarray, min_gap: float) -> tuple[np.ndarray, np.ndarray]:
+    """The set P of Eq. 9, between (n,) new and (m,) queued windows: better and worse indices into all n + m."""
+    gaps = others - levels[:, None]
+    new, queued = np.nonzero(np.abs(gaps) >= max(min_gap - 1e-9, 1e-9))
+    new_is_better, queued = gaps[new, queued] > 0, queued + len(levels)
+    return np.where(new_is_better, new, queued), np.where(new_is_better, queued, new)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The windows of one update: first the `new` ones, all of one noise level, then those of every queue."""
+
+    features: Tensor
+    """(windows, context · step features): X of Eq. 7."""
+    returns: Tensor
+    """(windows,): each one's summed reward."""
+    levels: np.ndarray
+    """(windows,)"""
+    new: int
+    action_count: int
+
+
+class DRASRL(RewardLearner):
+    """A transformer over windows of steps, trained with a distance loss and a rank loss."""
+
+    name = "drasrl"
+    version = "1"
+    check_settings = {"iterations": 30, "batch_size": 8, "queue": 2, "learning_rate": 1e-3}
+
+    class Config(Settings):
+        context: int = Field(5, ge=1, le=1000)
+        """K: the steps in a window."""
+        actions: bool = False
+        """Show the model actions as well as states."""
+        contrastive: bool = True
+        """Train with the distance loss. False is the paper's "w/o CL"."""
+        rank_weight: float = Field(0.1, ge=0)
+        """λ: the weight of the rank loss."""
+        temperature: float = Field(1.0, gt=0)
+        """ρ of the distance loss."""
+        min_gap: float = Field(0.3, ge=0, le=1)
+        """The least difference in noise level within a ranked pair."""
+        iterations: int = Field(150, ge=1)
+        """Passes over the noise levels, with one update for each level."""
+        batch_size: int = Field(64, ge=1)
+        """New windows in an update."""
+        queue: int = Field(8, ge=1)
+        """Windows queued for each noise level."""
+        width: int = Field(64, ge=1)
+        """The size of a token."""
+        learning_rate: float = Field(1e-4, gt=0)
+        """Of Adam."""
+        weight_decay: float = Field(0.01, ge=0)
+        """Of Adam."""
+        unit_features: bool = True
+        """Scale a window's features to length 1 in the distance loss."""
+        normalize_labels: bool = True
+        """Divide the distance loss's soft labels by their sum."""
+        standardize: bool = False
+        """Scale vector observations by the ranked episodes' mean and deviation."""
+
+    @classmethod
+    def defaults(cls, spaces: Spaces) -> dict[str, Any]:
+        on_frames = {"context": 20, "actions": True, "min_gap": 0.0, "batch_size": 16, "weight_decay": 0.0}
+        return on_frames if spaces.frames else {}
+
+    def build(self, spaces: Spaces) -> TransformerReward:
+        return TransformerReward(spaces, self.config.context, self.config.actions, self.config.width)
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Eq. 10. Override this for a variant with another loss."""
+        config, new, device = self.config, batch.new, batch.returns.device
+        levels, queued_levels = batch.levels[:new], batch.levels[new:]
+        better, worse = (torch.as_tensor(i, device=device) for i in rank_pairs(levels, queued_levels, config.min_gap))
+        loss = 0 * batch.returns.sum()  # a level in the middle may have no partner far enough away
+        if len(better):
+            loss = config.rank_weight * bradley_terry(*(batch.returns.index_select(0, i) for i in (better, worse)))
+        if config.contrastive:
+            labels = np.maximum(1 - policy_distance(levels, queued_levels, batch.action_count), 0).astype(np.float32)
+            if config.normalize_labels:
+                labels /= labels.sum(axis=1, keepdims=True)
+            features = nn.functional.normalize(batch.features) if config.unit_features else batch.features
+            targets = torch.as_tensor(labels, device=device)
+            loss = loss + distance_loss(features[:new], features[new:], targets, config.temperature)
+        return loss
+
+    def fit(self, model: TransformerReward, data: LearnerData, run: Run) -> None:
+        """Algorithm 1. Queues hold steps, not features, so that every update sees the current model's."""
+        config, ranked = self.config, data.ranked
+        assert ranked.noise_levels is not None
+        levels = np.unique(ranked.noise_levels)
+        if np.ptp(levels) < max(config.min_gap - 1e-9, 1e-9):
+            raise JobError(f"No two noise levels differ by reward.min_gap, {config.min_gap:g}.")
+        if config.standardize and model.normalizer is not None:
+            model.normalizer.update(ranked.storage)
+
+        def draw(level: float, count: int) -> np.ndarray:
+            chosen = run.rng.choice(np.flatnonzero(ranked.noise_levels == level), count)
+            return sample_windows(ranked, chosen, config.context, run.rng)
+
+        queues = np.stack([draw(level, config.queue) for level in levels])
+        optimizer = torch.optim.Adam(
+            model.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True
+        )
+        for update in run.track(config.iterations * len(levels)):
+            index = update % len(levels)
+            new = draw(levels[index], config.batch_size)
+            features = model.step_features(model.encode_steps(ranked, np.concatenate([new, *queues])))
+            window_levels = np.concatenate([np.full(len(new), levels[index]), levels.repeat(config.queue)])
+            returns = model.omega(features).sum(dim=(1, 2))
+            loss = self.loss(Batch(features.flatten(1), returns, window_levels, len(new), model.spaces.action_count))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            run.log(loss=loss)
+            queues[index] = np.concatenate([queues[index], new])[-config.queue :]

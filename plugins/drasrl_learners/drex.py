@@ -1,0 +1,104 @@
+"""D-REX (Brown, Goo and Niekum, 2019), with the settings of its authors' code."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
+
+from drasrl_bench.api import (
+    Episodes,
+    LearnerData,
+    RewardLearner,
+    Run,
+    Settings,
+    Snippets,
+    Spaces,
+    bradley_terry,
+    ranked_pairs,
+)
+from drasrl_learners.ensemble import Ensemble
+
+
+class DREX(RewardLearner):
+    """Networks on single states, trained to rank pairs of snippets by their noise level."""
+
+    name = "drex"
+    version = "1"
+    check_settings = {"updates": 40, "batch_size": 4, "pairs": 200, "learning_rate": 1e-3}
+
+    class Config(Settings):
+        members: int = Field(3, ge=1)
+        """Networks in the ensemble, each trained on its own pairs."""
+        hidden: tuple[PositiveInt, ...] = (256, 256)
+        """Widths of the hidden layers, on vectors."""
+        actions: bool = False
+        """Show the model actions as well as states."""
+        pairs: int = Field(5000, ge=1)
+        """Pairs of snippets for each member."""
+        min_gap: float = Field(0.3, ge=0, le=1)
+        """The least difference in noise level within a pair."""
+        shortest_snippet: int = Field(50, ge=1)
+        """In steps."""
+        longest_snippet: int = Field(50, ge=1)
+        """In steps."""
+        stride: int = Field(1, ge=1)
+        """Use one step in this many of a snippet."""
+        better_starts_later: bool = False
+        """The better snippet starts no earlier in its episode than the worse one."""
+        updates: int = Field(3000, ge=1)
+        """Gradient steps for each member."""
+        batch_size: int = Field(64, ge=1)
+        """Pairs in a batch."""
+        learning_rate: float = Field(1e-4, gt=0)
+        """Of Adam."""
+        weight_penalty: float = Field(0.01, ge=0)
+        """The weight of ΣW² in the loss."""
+
+        @model_validator(mode="after")
+        def _ordered(self) -> Any:
+            if self.shortest_snippet > self.longest_snippet:
+                raise ValueError("shortest_snippet is above longest_snippet")
+            return self
+
+    @classmethod
+    def defaults(cls, spaces: Spaces) -> dict[str, Any]:
+        if not spaces.frames:
+            return {}
+        snippets = {"pairs": 40_000, "min_gap": 0.0, "longest_snippet": 199, "stride": 4, "better_starts_later": True}
+        return snippets | {
+            "members": 1,
+            "updates": 40_000,
+            "batch_size": 1,
+            "learning_rate": 1e-5,
+            "weight_penalty": 0.0,
+        }
+
+    def build(self, spaces: Spaces) -> Ensemble:
+        return Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
+
+    def snippet_pairs(self, ranked: Episodes, rng: np.random.Generator) -> Snippets:
+        """The better snippets, then the worse. The two of a pair are equally long, so that length decides nothing."""
+        config = self.config
+        better, worse = ranked_pairs(ranked, config.pairs, rng, config.min_gap)
+        shorter = np.minimum(ranked.lengths[better], ranked.lengths[worse])
+        lengths = np.minimum(rng.integers(config.shortest_snippet, config.longest_snippet + 1, config.pairs), shorter)
+        worse_start = rng.integers((shorter if config.better_starts_later else ranked.lengths[worse]) - lengths + 1)
+        better_start = rng.integers(worse_start * config.better_starts_later, ranked.lengths[better] - lengths + 1)
+        first = np.concatenate([ranked.starts[better] + better_start, ranked.starts[worse] + worse_start])
+        offsets, lengths = np.arange(0, lengths.max(), config.stride), np.tile(lengths, 2)[:, None]
+        return Snippets(first[:, None] + np.minimum(offsets, lengths - 1), offsets < lengths)
+
+    def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+        config = self.config
+        for update in run.track(config.members * config.updates):
+            if update % config.updates == 0:
+                member = model.member(update // config.updates)
+                optimizer = member.optimizer(config.learning_rate, config.weight_penalty)
+                snippets = self.snippet_pairs(data.ranked, run.rng)
+            pairs = run.rng.integers(config.pairs, size=config.batch_size)
+            returns = member.returns(data.ranked, snippets[np.concatenate([pairs, pairs + config.pairs])])
+            loss = bradley_terry(*returns.chunk(2))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            run.log(loss=loss)

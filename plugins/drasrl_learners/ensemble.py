@@ -1,0 +1,46 @@
+"""The reward network that D-REX and SSRR share: the mean of a few networks on single steps."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from drasrl_bench.api import FrameEncoder, RewardModel, Spaces, mlp
+
+
+class Member(RewardModel):
+    def __init__(self, spaces: Spaces, hidden: Sequence[int], uses_actions: bool) -> None:
+        super().__init__()
+        self.uses_actions, self.action_count = uses_actions, spaces.action_count
+        extra = spaces.action_size if uses_actions else 0
+        self.encoder = FrameEncoder(spaces.observation_shape, 64, "drex") if spaces.frames else nn.Identity()
+        self.net = mlp([64 + extra, 1] if spaces.frames else [spaces.observation_shape[0] + extra, *hidden, 1])
+
+    def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
+        inputs = self.encoder(observations)
+        if self.uses_actions:
+            taken = nn.functional.one_hot(actions, self.action_count) if self.action_count else actions
+            inputs = torch.cat([inputs, taken], dim=1)
+        return self.net(inputs)
+
+    def optimizer(self, learning_rate: float, penalty: float) -> torch.optim.Adam:
+        """Adam on a loss plus `penalty` · ΣW², whose gradient is a decay of 2 · `penalty` on all but the biases."""
+        weights = [parameter for parameter in self.parameters() if parameter.ndim > 1]
+        biases = [parameter for parameter in self.parameters() if parameter.ndim == 1]
+        groups = [{"params": weights, "weight_decay": 2 * penalty}, {"params": biases}]
+        return torch.optim.Adam(groups, learning_rate, fused=True)
+
+
+class Ensemble(RewardModel):
+    def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], uses_actions: bool) -> None:
+        super().__init__()
+        self.uses_actions = uses_actions
+        self.members = nn.ModuleList(Member(spaces, hidden, uses_actions) for _ in range(members))
+
+    def member(self, index: int) -> Member:
+        member = self.members[index]
+        assert isinstance(member, Member)
+        return member
+
+    def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
+        return torch.stack([self.member(i).encode(observations, actions) for i in range(len(self.members))]).mean(dim=0)

@@ -1,0 +1,6 @@
+# The bundled suite `quick`, with one more method. It keeps that name, so what `run quick` made is not run again.
+extends: quick
+name: quick
+methods:
+  "my-learner":
+    reward: {learner: "my-learner"}
