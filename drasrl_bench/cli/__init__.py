@@ -1,0 +1,32 @@
+"""The command line, a file a command. Each imports its machinery only when it runs, so that `--help` is quick."""
+
+import signal
+import sys
+
+import typer
+
+from drasrl_bench.cli import cache, demos, learn, plugins, run, table
+from drasrl_bench.cli.output import say
+from drasrl_bench.errors import InputError
+
+app = typer.Typer(
+    help="Learn a reward from mediocre demonstrations, train a policy that beats them, and compare methods fairly.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run.run)
+app.command()(table.table)
+app.command()(learn.learn)
+for group in (demos, plugins, cache):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="drasrl-bench")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(2)

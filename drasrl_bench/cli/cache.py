@@ -1,0 +1,75 @@
+"""`drasrl-bench cache list` and `cache prune`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from drasrl_bench.cli import options
+from drasrl_bench.cli.output import count, say
+from drasrl_bench.errors import InputError
+
+app = typer.Typer(help="See what the cache holds, and free its space.", no_args_is_help=True)
+
+Out = Annotated[Path, Option(metavar="DIR", help="The results whose cache this is.")]
+
+
+def _size(size: float) -> str:
+    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.1f} MB"
+
+
+@app.command("list")
+def list_(out: Out = Path("results"), cache: options.Cache = None) -> None:
+    """List the artifacts with their sizes, and whether a result refers to each."""
+    from drasrl_bench.reporting.grids import Entry, Grid
+    from drasrl_bench.reporting.rendering import print_rich
+    from drasrl_bench.running.inventory import take_inventory
+
+    items, problems = take_inventory(cache or out / ".cache", out)
+    rows = [
+        ["Artifact", "Key", "Size", "State"],
+        *([item.title, item.key[:12], _size(item.size), item.state] for item in items),
+    ]
+    spare = sum(item.size for item in items if item.state != "in use")
+    total = (
+        f"{count(len(items), 'artifact')}, {_size(sum(item.size for item in items))}; `cache prune` would free"
+        f" {_size(spare)}."
+    )
+    print_rich(
+        [Grid(str(cache or out / ".cache"), [[Entry(text) for text in row] for row in rows], [*problems, total])]
+    )
+
+
+@app.command()
+def prune(
+    out: Out = Path("results"),
+    cache: options.Cache = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Delete without asking.")] = False,
+) -> None:
+    """Delete what no result refers to, checkpoints of unfinished stages included."""
+    from drasrl_bench.running.inventory import delete, require_idle, take_inventory
+
+    root = cache or out / ".cache"
+    items, problems = take_inventory(root, out)
+    if problems:
+        raise InputError(
+            "\n".join(
+                [*problems, "What a damaged result refers to is not known. Run it again or delete it, then prune."]
+            )
+        )
+    require_idle(root)
+    if not (spare := [item for item in items if item.state != "in use"]):
+        say("There is nothing to prune.")
+        return
+    for item in spare:
+        say(f"{_size(item.size):>10}  {item.title} ({item.state})")
+    what = f"{count(len(spare), 'artifact')}, {_size(sum(item.size for item in spare))}"
+    if not yes:
+        print(f"Delete these {what}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            say("Nothing was deleted. --yes deletes without asking.")
+            return
+    delete(root, spare)
+    print(f"Deleted {what}.")

@@ -1,0 +1,33 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Suite = Annotated[
+    str, Argument(metavar="SUITE", help="A suite's YAML file, or the name of a bundled one, such as quick.")
+]
+Results = Annotated[list[Path], Argument(metavar="PATH...", help="Result files, or folders that hold them.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="The store of stages' artifacts.  [default: OUT/.cache]")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Stages to run at once.  [default: one for each core]")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="auto puts frames on a GPU if there is one.")]
+Envs = Annotated[list[str] | None, Option("--env", metavar="NAME", help="Only this environment. May be repeated.")]
+Env = Annotated[str, Option("--env", metavar="ID", help="A Gymnasium id, or module:Id.")]
+EnvKwargs = Annotated[
+    list[str] | None,
+    Option("--env-kwarg", metavar="KEY=VALUE", help="A keyword argument of the environment. May be repeated."),
+]
+Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="Only this method. May be repeated.")]
+Seeds = Annotated[
+    list[int] | None, Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Run this seed. May be repeated.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting, as in policy.steps=1e5. May be repeated."),
+]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load plugins from this file. May be repeated.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="List what would run, and what is cached.")]
+Force = Annotated[bool, Option("--force", help="Replace results that were made with other settings.")]

@@ -1,0 +1,101 @@
+"""`drasrl-bench plugins list`, `new` and `check`"""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from drasrl_bench.cli import options
+from drasrl_bench.cli.output import say
+from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.names import printable
+
+app = typer.Typer(help="List, start and check reward learners and RL backends.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_(files: options.Plugins = None) -> None:
+    """Show each plugin, with its package and its settings."""
+    from pydantic_core import to_jsonable_python
+
+    from drasrl_bench.plugins.registry import Registry
+
+    registry, lines = Registry(files or ()), []
+    for entry in registry.of_kind("learner") + registry.of_kind("backend"):
+        cls = entry.cls
+        lines.append(
+            f"{entry.name}: {'reward learner' if entry.kind == 'learner' else 'RL backend'} from {entry.origin}"
+            + (f", version {cls.version}" if vars(cls).get("version") else "")
+        )
+        lines += [f"  {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines()[:1]]
+        lines.append(f"  Takes {' or '.join(cls.observations)}, and {' or '.join(cls.actions)} actions.")
+        fields = cls.Config.model_fields
+        defaults = [
+            "(required)"
+            if field.is_required()
+            else json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
+            for field in fields.values()
+        ]
+        pairs = [f"{name}: {default}" for name, default in zip(fields, defaults, strict=True)]
+        lines += [
+            f"    {pair:{max(map(len, pairs))}}  {' '.join((field.description or '').split())}".rstrip()
+            for pair, field in zip(pairs, fields.values(), strict=True)
+        ]
+        lines.append("")
+    print("\n".join(map(printable, lines)))
+    for problem in registry.problems + registry.clashes():
+        say(problem)
+
+
+@app.command()
+def new(name: Annotated[str, Argument(help="The learner's name, and its folder's.")]) -> None:
+    """Write an installable package with a small reward learner into ./NAME."""
+    from drasrl_bench.plugins.scaffold import write_package
+
+    module = write_package(name, Path(name))
+    print(f"Wrote {name}/, with the learner in {module}. Next:")
+    print(f"  pip install -e ./{name}\n  drasrl-bench plugins check {name}\n  drasrl-bench run {name}/suite.yaml")
+
+
+@app.command()
+def check(
+    target: Annotated[str, Argument(metavar="NAME-OR-FILE", help="An installed plugin's name, or a .py file.")],
+) -> None:
+    """Try a plugin on toy tasks, and say what is wrong with it."""
+    from drasrl_bench.checking import findings
+    from drasrl_bench.plugins.registry import Registry
+
+    if target.endswith(".py"):
+        if not Path(target).is_file():
+            raise InputError(f"{target}: there is no such plugin file.")
+        try:
+            registry = Registry([Path(target)])
+        except InputError as error:
+            print(printable(f"FAILED  loads: {error}"))
+            raise typer.Exit(1) from None
+        entries = registry.from_files
+    else:
+        registry = Registry()
+        entries = [registry.get(entry.kind, target) for entry in registry.entries if entry.name == target]
+    if not entries:
+        advice = suggest(target, [entry.name for entry in registry.entries])
+        raise InputError(
+            " ".join(
+                [
+                    f"There is no plugin '{target}'.",
+                    advice,
+                    "Install it first, or give its .py file.",
+                    *registry.problems,
+                ]
+            )
+        )
+    failed = False
+    for entry in entries:
+        print(printable(f"{entry.name} ({entry.kind})"))
+        for finding in findings(entry.cls):
+            failed |= finding.problem is not None
+            print(printable(f"  {'FAILED' if finding.problem else 'ok':6}  {finding}"), flush=True)
+    raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,154 @@
+"""Pooling results over seeds, and only those that may be pooled."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.names import short_name
+from drasrl_bench.reporting.results import Result
+
+_QUALITY = ("pearson", "spearman", "pearson_unseen", "pearson_step", "pearson_shaped", "pearson_length")
+
+
+def _quality(name: str) -> Callable[[Result], float | None]:
+    return lambda result: getattr(result.quality, name, None)
+
+
+METRICS: dict[str, Callable[[Result], float | None]] = {
+    "return": lambda result: result.mean_return,
+    **{name: _quality(name) for name in _QUALITY},
+    "length": lambda result: fmean(result.lengths) if result.lengths else None,
+    "success_rate": lambda result: result.success_rate,
+    "seconds": lambda result: sum(stage.seconds for stage in result.stages.values()),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The seeds of one method in one environment, all with the same settings and demonstrations."""
+
+    suite: str
+    env: str
+    method: str
+    results: list[Result]
+    note: str | None = None
+    """Why it was kept apart from other results of the same name."""
+
+    @property
+    def first(self) -> Result:
+        return self.results[0]
+
+    @property
+    def env_id(self) -> str:
+        return self.first.setting("env.id") or self.env
+
+    @property
+    def learned(self) -> bool:
+        return self.first.baseline is None
+
+    def values(self, metric: str) -> list[float]:
+        return [value for result in self.results if (value := METRICS[metric](result)) is not None]
+
+    def missing_seeds(self, metric: str) -> list[int]:
+        planned = {seed for result in self.results for seed in result.planned_seeds}
+        present = {result.seed for result in self.results if METRICS[metric](result) is not None}
+        # Seeds run for tuning, outside the suite's own, leave none missing.
+        return sorted(planned - present) if planned & present else []
+
+
+def _flat(result: Result) -> dict[str, Any]:
+    flat = {f"{section}.{key}": value for section, values in result.settings.items() for key, value in values.items()}
+    return flat | {"demonstrations": result.demos_sha256 and result.demos_sha256[:8]}
+
+
+def _apart(same_name: list[Result]) -> list[list[Result]]:
+    parts: list[dict[int, Result]] = []
+    for result in sorted(same_name, key=lambda result: (result.seed, result.key)):
+        for part in parts:
+            other = next(iter(part.values()))
+            alike = (other.settings, other.demos_sha256) == (result.settings, result.demos_sha256)
+            twin = part.get(result.seed, result)
+            if alike and (twin.key, twin.returns) == (result.key, result.returns):
+                part[result.seed] = result
+                break
+        else:
+            parts.append({result.seed: result})
+    return [list(part.values()) for part in parts]
+
+
+def group(results: Iterable[Result]) -> list[Group]:
+    """In the order of the suites' own files."""
+    by_name: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
+    for result in sorted(results, key=lambda result: (result.suite, result.position, result.env, result.method)):
+        by_name[result.suite, result.env, result.method].append(result)
+    groups = []
+    for (suite, env, method), same_name in by_name.items():
+        parts = _apart(same_name)
+        if len(parts) == 1:
+            groups.append(Group(suite, env, method, parts[0]))
+            continue
+        flats = [_flat(part[0]) for part in parts]
+        differing = [
+            key
+            for key in dict.fromkeys(key for flat in flats for key in flat)
+            if any(flat.get(key) != flats[0].get(key) for flat in flats)
+        ]
+        for number, (part, flat) in enumerate(zip(parts, flats, strict=True), 1):
+            how = (
+                ", ".join(f"{key} {json.dumps(flat.get(key))}" for key in differing[:3])
+                or "another run of the same seeds"
+            )
+            name = f"{method} ({number})"
+            groups.append(
+                Group(
+                    suite,
+                    env,
+                    name,
+                    part,
+                    f"{env}: {name} is not pooled with the other results of {method}: it has {how}.",
+                )
+            )
+    return groups
+
+
+def unlike(groups: Sequence[Group]) -> str | None:
+    """What keeps these groups of one environment from being ranked against each other, if anything."""
+    results = [group.first for group in groups]
+    conditions = {
+        "demonstrations": {result.demos_sha256 for result in results},
+        "environment settings": {json.dumps(result.settings.get("env"), sort_keys=True) for result in results},
+        "RL budgets": {result.setting("policy.steps") for result in results} - {None},
+        "RL backends": {result.setting("policy.backend") for result in results} - {None},
+    }
+    return " and ".join(f"different {name}" for name, values in conditions.items() if len(values) > 1) or None
+
+
+def select(results: Sequence[Result], envs: Sequence[str], methods: Sequence[str]) -> list[Result]:
+    """A method's name also picks the variants of its sweep, and `Pong` picks `ALE/Pong-v5`."""
+
+    def picked(flag: str, wanted: Sequence[str], names: set[str], matches: Callable[[str, str], bool]) -> set[str]:
+        for name in wanted:
+            if not any(matches(name.casefold(), known) for known in names):
+                raise InputError(f"{flag} {name}: no result has this {flag[2:]}. {suggest(name, names)}")
+        return {known for known in names if not wanted or any(matches(name.casefold(), known) for name in wanted)}
+
+    rows = picked(
+        "--env",
+        envs,
+        {result.env for result in results},
+        lambda name, known: name in (known.casefold(), short_name(known).casefold()),
+    )
+    columns = picked(
+        "--method",
+        methods,
+        {result.method for result in results},
+        lambda name, known: (
+            name == known.casefold()
+            or (known.casefold().startswith(f"{name} ") and "=" in known[len(name) + 1 :].split(" ")[0])
+        ),
+    )
+    return [result for result in results if result.env in rows and result.method in columns]

@@ -1,0 +1,53 @@
+"""Tables for programs and spreadsheets: one figure a row."""
+
+import csv
+import io
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from drasrl_bench.names import printable
+from drasrl_bench.reporting import published
+from drasrl_bench.reporting.grids import DEMONSTRATIONS
+from drasrl_bench.reporting.groups import METRICS, Group
+from drasrl_bench.reporting.statistics import deviation
+
+QUOTED_SUITE = "published (quoted)"
+
+
+class Row(NamedTuple):
+    suite: str
+    env: str
+    method: str
+    metric: str
+    mean: float
+    std: float | None
+    n: int | None
+
+
+def rows(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Row]:
+    """The row of the demonstrations is over their episodes; every other is over seeds."""
+    ours, theirs = [], []
+    for group in groups:
+        series = [(DEMONSTRATIONS, "return", group.first.demo_returns or [])] if metric in (None, "return") else []
+        series += [(group.method, name, group.values(name)) for name in ([metric] if metric else METRICS)]
+        for method, name, values in series:
+            if values:
+                ours.append(Row(group.suite, group.env, method, name, fmean(values), deviation(values), len(values)))
+                if quote and (found := published.quote(group.env_id, method, name)):
+                    theirs.append(Row(QUOTED_SUITE, group.env, method, name, found.mean, found.spread, None))
+    return list(dict.fromkeys(ours + theirs))
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe stands before it."""
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)
+
+
+def as_csv(table: Sequence[Row]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerows(
+        [Row._fields, *([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in table)]
+    )
+    return buffer.getvalue()

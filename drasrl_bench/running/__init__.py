@@ -1,0 +1,1 @@
+"""Running jobs: keys, the store, workers, Slurm and progress."""

@@ -1,0 +1,66 @@
+"""Choosing the device and the share of the cores that a stage runs on."""
+
+import ctypes
+import os
+import platform
+import re
+from typing import Any
+
+import torch
+
+from drasrl_bench.errors import InputError
+from drasrl_bench.training.run import Machine
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def check_device(device: str, here: bool = True) -> None:
+    """`here` is False when the work will run on other machines, whose GPUs cannot be seen from this one."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise InputError(f"--device {device}: write auto, cpu, cuda or cuda:N.")
+    if here and device.startswith("cuda"):
+        count = torch.cuda.device_count()
+        if not count:
+            cause = "no GPU is visible" if torch.version.cuda else "this build of torch has no CUDA"
+            raise InputError(f"--device {device}: {cause}. Use --device cpu, or see docs/running.md.")
+        if int(device.partition(":")[2] or 0) >= count:
+            raise InputError(f"--device {device}: the GPUs here are cuda:0 to cuda:{count - 1}.")
+
+
+def choose_device(device: str, frames: bool, worker: int = 0) -> str:
+    """`auto` keeps vectors on the CPU, whose small networks gain nothing from a GPU. Workers take the GPUs in turn."""
+    if device == "auto":
+        device = "cuda" if frames and torch.cuda.device_count() else "cpu"
+    return f"cuda:{worker % torch.cuda.device_count()}" if device == "cuda" else device
+
+
+def _has_bfloat16(device: str) -> bool:
+    if device == "cpu":  # emulated, it is many times slower than float32
+        return torch.cpu._is_avx512_bf16_supported()
+    return torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back to the system at once, and then pays page faults for every minibatch's tensors."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(trim_threshold, 512 << 20)
+
+
+def prepare_machine(device: str, compute: dict[str, Any], simulator_threads: int) -> Machine:
+    keep_freed_memory()
+    torch.set_num_threads(compute["threads"])
+    if device != "cpu":
+        torch.cuda.set_device(device)
+        # Labels must agree with the CPU's, which TensorFloat-32 convolutions would spoil.
+        torch.backends.cudnn.allow_tf32 = False
+    bfloat16 = _has_bfloat16(device) if compute["bfloat16"] == "auto" else compute["bfloat16"]
+    return Machine(device, simulator_threads, bfloat16, compute["checkpoint_seconds"])
+
+
+def device_name(device: str) -> str:
+    return "cpu" if device == "cpu" else torch.cuda.get_device_name(device)

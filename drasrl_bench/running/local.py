@@ -1,0 +1,176 @@
+"""Running a plan on this machine: each artifact once, as soon as its inputs exist, in a pool of processes."""
+
+import heapq
+import itertools
+import multiprocessing
+import signal
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from drasrl_bench.running.devices import choose_device, usable_cores
+from drasrl_bench.running.execution import Command
+from drasrl_bench.running.forecast import Trial, trials
+from drasrl_bench.running.plan import Job, Plan
+from drasrl_bench.running.progress import Display, duration
+from drasrl_bench.running.store import Store
+from drasrl_bench.running.worker import Work, serve
+from drasrl_bench.stages.task import Node
+
+# Within one environment and seed: first what finishes a job, then the long chains, and last the short side branch.
+_URGENCY = ["evaluation", "demos", "bc", "ranked", "reward", "unseen", "policy", "quality"]
+
+
+@dataclass
+class _Worker:
+    process: Any
+    pipe: Any
+    work: Work | None = None
+
+
+class Scheduler:
+    def __init__(self, plan: Plan, command: Command, jobs: int, display: Display) -> None:
+        self._plan, self._command, self._display, self._store = plan, command, display, Store(command.cache)
+        self._workers: list[_Worker | None] = [None] * jobs
+        self._ready: list[tuple[tuple[int, ...], int, Work]] = []
+        self._tickets = itertools.count()
+        self._waiting: dict[Work, set[Node]] = {}
+        self._dependants: dict[Node, list[Work]] = defaultdict(list)
+        self._priority: dict[Work, tuple[int, ...]] = {}
+        self._trials = trials(plan.missing)
+        self._forecast: list[tuple[Trial, float]] = []
+        self.failures: dict[Job, str] = {}
+
+        missing = set(plan.missing)
+        for job in plan.pending:
+            self._priority[job] = (-1,)
+            for node in job.nodes.values():
+                self._priority.setdefault(node, (job.position[0], job.seed, _URGENCY.index(node.stage)))
+        for trial in self._trials:
+            self._push(trial, (-2,))
+        works: list[Node | Job] = [*plan.missing, *plan.pending]
+        for work in works:
+            self._waiting[work] = missing.intersection((work.nodes if isinstance(work, Job) else work.inputs).values())
+            for node in self._waiting[work]:
+                self._dependants[node].append(work)
+            if not self._waiting[work]:
+                self._push(work, self._priority[work])
+
+    def _push(self, work: Work, priority: tuple[int, ...]) -> None:
+        heapq.heappush(self._ready, (priority, next(self._tickets), work))
+
+    def _busy(self) -> list[_Worker]:
+        return [worker for worker in self._workers if worker and worker.work is not None]
+
+    def _log(self, work: Work) -> Path:
+        if isinstance(work, Trial):
+            return self._store.log("trial", work.node.key)
+        return self._store.log("result" if isinstance(work, Job) else work.stage, work.key)
+
+    def _dispatch(self) -> None:
+        # Cores that no other job wants step this one's simulators, which changes no result.
+        threads = max(1, usable_cores() // min(len(self._workers), len(self._busy()) + len(self._ready) or 1))
+        for index, worker in enumerate(self._workers):
+            if not self._ready or (worker and worker.work is not None):
+                continue
+            if worker is None or not worker.process.is_alive():
+                context = multiprocessing.get_context("spawn")
+                ours, theirs = context.Pipe()
+                worker = self._workers[index] = _Worker(
+                    context.Process(target=serve, args=(theirs, self._command, index)), ours
+                )
+                worker.process.start()
+                theirs.close()
+            worker.work = work = heapq.heappop(self._ready)[2]
+            if not isinstance(work, Job):
+                self._display.start(work.title)
+            with suppress(OSError):  # a dead worker is noticed when its pipe is read
+                worker.pipe.send((work, self._log(work), threads))
+
+    def _receive(self, worker: _Worker) -> None:
+        work = worker.work
+        assert work is not None
+        try:
+            kind, content = worker.pipe.recv()
+        except (EOFError, OSError):
+            worker.process.join()
+            kind, content = "failed", _death(worker.process.exitcode)
+        if kind == "progress":
+            self._display.progress(work.title, *content)
+        elif kind == "note":
+            self._display.say(f"{work.title}: {content}")
+        else:
+            worker.work = None
+            self._display.stop(work.title, succeeded=kind == "done" and isinstance(work, Node))
+            if kind == "done":
+                self._succeed(work, content)
+            else:
+                self._display.say(f"{work.title}: failed: {content}\n  Its log is {self._log(work)}")
+                self._fail(work, content)
+
+    def _succeed(self, work: Work, rate: float) -> None:
+        with suppress(OSError):
+            if not self._log(work).stat().st_size:
+                self._log(work).unlink()
+        if isinstance(work, Trial):
+            self._forecast.append((work, rate))
+            if len(self._forecast) == len(self._trials):
+                self._announce()
+        elif isinstance(work, Job):
+            self._display.job_done()
+        else:
+            for dependant in self._dependants[work]:
+                self._waiting[dependant].discard(work)
+                if not self._waiting[dependant]:
+                    self._push(dependant, self._priority[dependant])
+
+    def _fail(self, work: Work, reason: str) -> None:
+        for job in self._dependants[work] if isinstance(work, Node) else [work]:
+            if isinstance(job, Job):
+                self.failures.setdefault(job, reason)
+        # Work that only failed jobs wanted is dropped.
+        wanted = {node for job in self._plan.pending if job not in self.failures for node in job.nodes.values()}
+        self._ready = [entry for entry in self._ready if not isinstance(entry[2], Node) or entry[2] in wanted]
+        heapq.heapify(self._ready)
+        for node in self._plan.missing:
+            if node not in wanted:
+                self._waiting[node].add(node)
+
+    def _announce(self) -> None:
+        lanes = min(len(self._workers), usable_cores(), sum(node.steps > 0 for node in self._plan.missing))
+        seconds = sum(trial.steps / rate for trial, rate in self._forecast) / lanes
+        rates = ", ".join(f"{rate:,.0f} on {trial.node.env.id}" for trial, rate in self._forecast)
+        self._display.say(
+            f"At the steps a second measured here ({rates}), the RL will take about {duration(seconds)}, {lanes} at a"
+            " time."
+        )
+        if any(trial.node.frames and choose_device(self._command.device, True) == "cpu" for trial in self._trials):
+            self._display.say(
+                "Frames are slow on a CPU. Choose environments with --env, or shorten the run, as with --set"
+                " policy.steps=1e6."
+            )
+
+    def run(self) -> None:
+        try:
+            self._dispatch()
+            while busy := self._busy():
+                answered = wait([worker.pipe for worker in busy])
+                for worker in busy:
+                    if worker.pipe in answered:
+                        self._receive(worker)
+                self._dispatch()
+        finally:
+            # Nothing is lost by killing: every file is written whole or not at all.
+            for worker in filter(None, self._workers):
+                worker.process.kill()
+                worker.process.join()
+
+
+def _death(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"Its worker process died with exit status {exit_code}."
+    hint = " The system does that when memory runs out: try fewer --jobs." if exit_code == -9 else ""
+    return f"Its worker process died of the signal {signal.Signals(-exit_code).name}.{hint}"

@@ -1,0 +1,122 @@
+"""The content-addressed store: get the artifact for a key, or make it."""
+
+import json
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from drasrl_bench.errors import JobError
+from drasrl_bench.files import file_digest
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    title: str
+    created: float
+    seconds: float
+    device: str
+    warnings: list[str]
+    files: dict[str, str]
+    """The SHA-256 of each."""
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def folder(self, stage: str, key: str) -> Path:
+        return self.root / "artifacts" / f"{stage}-{key}"
+
+    def scratch(self, stage: str, key: str) -> Path:
+        """The checkpoints of an artifact that is not finished."""
+        return self.root / "partial" / f"{stage}-{key}"
+
+    def log(self, stage: str, key: str) -> Path:
+        return self.root / "logs" / f"{stage}-{key}.log"
+
+    def manifest(self, stage: str, key: str) -> Manifest | None:
+        try:
+            return Manifest.model_validate_json((self.folder(stage, key) / "manifest.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def intact(self, stage: str, key: str) -> bool:
+        folder, manifest = self.folder(stage, key), self.manifest(stage, key)
+        if manifest is None:
+            return False
+        return all(
+            (folder / name).is_file() and file_digest(folder / name) == sha for name, sha in manifest.files.items()
+        )
+
+    def summary(self, stage: str, key: str) -> dict[str, Any]:
+        return json.loads((self.folder(stage, key) / "summary.json").read_bytes())
+
+    @contextmanager
+    def lock(self, name: str, waiting: Callable[[], None]) -> Iterator[bool]:
+        """Yields False where the file system has no locks. `waiting` is called before any wait, and may raise."""
+        (self.root / "locks").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.root / "locks" / f"{name}.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            waiting()
+            lock.acquire(poll_interval=0.2)
+        except (OSError, NotImplementedError):
+            pass
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+    def get(
+        self,
+        stage: str,
+        key: str,
+        make: Callable[[Path, Path], dict[str, Any]],
+        note: Callable[[str], None] = lambda text: None,
+    ) -> Path:
+        """The artifact's folder. `make(folder, scratch)` fills a new one, and returns its manifest's other fields."""
+        folder, scratch = self.folder(stage, key), self.scratch(stage, key)
+        if self.intact(stage, key):
+            return folder
+        with self.lock(f"{stage}-{key}", lambda: note("waiting for another command that is making it")) as alone:
+            if self.intact(stage, key):
+                return folder
+            if folder.exists():
+                note(f"the stored {stage} was damaged, and is made again")
+                shutil.rmtree(folder, ignore_errors=True)
+            for abandoned in scratch.glob("new-*") if alone else ():
+                shutil.rmtree(abandoned, ignore_errors=True)
+            new = scratch / f"new-{uuid.uuid4().hex[:8]}"
+            new.mkdir(parents=True)
+            try:
+                fields = make(new, scratch)
+                files = {file.name: file_digest(file) for file in new.iterdir()}
+                manifest = Manifest(created=time.time(), files=files, **fields)
+                (new / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+                folder.parent.mkdir(exist_ok=True)
+                try:
+                    new.rename(folder)
+                except OSError:
+                    if not self.intact(stage, key):  # else another command, with no lock to stop it, finished first
+                        raise
+            except JobError:
+                # The same checkpoint would lead to the same failure.
+                shutil.rmtree(scratch, ignore_errors=True)
+                raise
+            finally:
+                shutil.rmtree(new, ignore_errors=True)
+                with suppress(OSError):
+                    scratch.rmdir()
+            if alone or not any(scratch.glob("new-*")):
+                shutil.rmtree(scratch, ignore_errors=True)
+        return folder

@@ -1,0 +1,84 @@
+"""A worker process: it takes one piece of work at a time from the scheduler, and tells it how that goes."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+
+import torch
+
+from drasrl_bench.running.execution import Command, Executor, explain
+from drasrl_bench.running.finishing import finish
+from drasrl_bench.running.forecast import Trial, measure
+from drasrl_bench.running.plan import Job
+from drasrl_bench.stages.task import Node
+from drasrl_bench.training.run import Observer
+
+Work = Node | Job | Trial
+
+
+class _PipeObserver(Observer):
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def progress(self, done: int, total: int, unit: str, values: dict[str, float]) -> None:
+        self._pipe.send(("progress", (done, total, unit, values)))
+
+    def note(self, text: str) -> None:
+        self._pipe.send(("note", text))
+
+
+def perform(work: Work, executor: Executor) -> float | None:
+    if isinstance(work, Trial):
+        return measure(work, executor)
+    if isinstance(work, Job):
+        finish(work, executor)
+    else:
+        executor.ensure(work)
+    return None
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(1)
+
+
+def _write_output_to(log: Path) -> None:
+    """At the level of file descriptors, so that what a simulator's C code prints is caught too."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("wb") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+
+
+def serve(pipe: Connection, command: Command, index: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the scheduler answers Ctrl-C, and stops its workers
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    executor = Executor(command, _PipeObserver(pipe), index)
+    while True:
+        try:
+            work, log, executor.simulator_threads = pipe.recv()
+        except EOFError:
+            return
+        try:
+            _write_output_to(log)
+            outcome: tuple[str, object] = ("done", perform(work, executor))
+        except (Exception, SystemExit) as error:
+            outcome = ("failed", explain(error))
+            with suppress(OSError):
+                traceback.print_exc()
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        if isinstance(work, Node):
+            gc.collect()
+            torch.cuda.empty_cache()
+        pipe.send(outcome)

@@ -1,0 +1,1 @@
+"""Suite files: reading, layering of settings, and expansion into jobs."""

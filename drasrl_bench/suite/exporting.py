@@ -1,0 +1,55 @@
+"""A copy of a suite that reads its demonstrations from files beside it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from drasrl_bench.errors import InputError
+from drasrl_bench.files import safe_name
+from drasrl_bench.suite.loading import Suite
+from drasrl_bench.suite.writing import flatten
+
+
+def exported(
+    suite: Suite, uses: Sequence[tuple[str, str, str]], plugins: Sequence[Path]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The copy, and the file name for each set of demonstrations. `uses` holds environment, method and set."""
+    entries, names = flatten(suite, Path()), dict[str, str]()
+    by_env: dict[str, dict[str, str]] = defaultdict(dict)
+    families = {method.name: method.family for method in suite.methods}
+    for env, method, key in uses:
+        number = len(set(by_env[env].values()))
+        name = names.setdefault(key, f"{safe_name(env)}{f'-{number + 1}' if number else ''}.npz")
+        if by_env[env].setdefault(families[method], name) != name:
+            raise InputError(
+                f"'{families[method]}' sweeps over demonstrations, so its copy could not name one file. Give each set a"
+                " method."
+            )
+
+    methods = {name: method for name, method in entries["methods"].items() if method is not False}
+    layers = [entries, *entries["envs"].values(), *methods.values()]
+    layers += [layer for method in methods.values() for layer in (method.get("envs") or {}).values()]
+    for layer in filter(None, layers):
+        # `demos.seed` stays, as it also seeds the unseen episodes; a file has no demonstrator for them to go on from.
+        if kept := {key: value for key, value in (layer.pop("demos", None) or {}).items() if key == "seed"}:
+            layer["demos"] = kept
+        if isinstance(layer.get("unseen"), dict):
+            layer["unseen"].pop("init", None)
+
+    def point(layer: dict[str, Any], name: str) -> None:
+        layer["demos"] = layer.get("demos", {}) | {"path": name}
+
+    for env in entries["envs"]:
+        if env not in by_env:
+            entries["envs"][env] = False
+            continue
+        point(entries["envs"][env], usual := next(iter(by_env[env].values())))
+        for method, name in by_env[env].items():
+            if name != usual:
+                methods[method]["envs"] = own = methods[method].get("envs") or {}
+                own[env] = own.get(env) or {}
+                point(own[env], name)
+    if len({path.name for path in plugins}) < len(plugins):
+        raise InputError("Two plugin files have one name, and cannot be copied side by side. Rename one.")
+    return entries | ({"plugins": [path.name for path in plugins]} if plugins else {}), names

@@ -1,0 +1,221 @@
+"""From a suite's file, the files it extends and `--set`, to its checked structure."""
+
+import itertools
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.files import bundled, safe_name
+from drasrl_bench.settings import Settings
+from drasrl_bench.suite.located import Located, Place, nest, plain, read_assignment, read_yaml
+from drasrl_bench.suite.schema import BASELINES, SECTIONS, Seed, Slurm
+from drasrl_bench.suite.validation import check_keys, validate
+
+MAX_JOBS = 100_000
+MAX_EXTENDS = 16
+
+_TOP = ("name", "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
+_ENV = ("id", "kwargs", "mask_rows", *SECTIONS)
+_METHOD = ("baseline", "sweep", "only", "envs", *SECTIONS)
+_SET = ("name", "seeds", "slurm", "kwargs", "mask_rows", *SECTIONS)
+
+
+class _Head(Settings, coerce_numbers_to_str=True):
+    name: Annotated[str, Field(min_length=1)]
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] = (0,)
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _once_each(cls, seeds: Any) -> Any:
+        if not isinstance(seeds, list) or any(isinstance(seed, bool) for seed in seeds):
+            raise ValueError("should be a list of whole numbers, such as [0, 1, 2]")
+        if len(set(map(str, seeds))) < len(seeds):
+            raise ValueError("should hold no seed twice")
+        return seeds
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    family: str
+    """Its name before a sweep was expanded."""
+    place: Place
+    entries: Located
+    swept: Located
+    baseline: str | None
+    only: Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    seeds: tuple[int, ...]
+    entries: Located
+    """The file, laid over those that it extends."""
+    overrides: Located
+    envs: Located
+    methods: list[Method]
+    plugins: list[Path]
+    slurm: Slurm
+    folders: tuple[str, ...]
+    """Where the module of a `module:Id` may lie."""
+
+
+def find_suite(name: str, folder: Path = Path()) -> Path:
+    """A suite's file, by its path or by the name of a bundled one."""
+    known = {path.stem: path for path in bundled("suites").glob("*.yaml")}
+    if (folder / name).is_file():
+        return folder / name
+    if name.removesuffix(".yaml") in known:
+        return known[name.removesuffix(".yaml")]
+    nearby = [str(Path(name).parent / path.name) for path in (folder / name).parent.glob("*.y*ml")]
+    raise InputError(f"there is no suite '{name}'. {suggest(name, [*known, *nearby])}")
+
+
+def _listed(entries: Located, key: str) -> list[str]:
+    value = entries.get(key) or []
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list) or not all(isinstance(item, str) for item in values):
+        raise InputError(f"{entries.places[key]}: '{key}' must be a list of names.")
+    return values
+
+
+def _expand_unseen(entries: Located) -> Located:
+    """`unseen: false` as a setting like any other, at every level, so that it layers like one."""
+    if isinstance(entries.get("unseen"), bool):
+        entries["unseen"] = Located({"enabled": entries["unseen"]}, entries.places["unseen"])
+    for group in ("envs", "methods"):
+        for entry in entries.section(group).values():
+            if isinstance(entry, Located):
+                _expand_unseen(entry)
+    return entries
+
+
+def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
+    entries = read_yaml(path)
+    check_keys(entries, _TOP, "at the top of the suite")
+    _expand_unseen(entries)
+    if "plugins" in entries:
+        entries["plugins"] = [str(path.parent / name) for name in _listed(entries, "plugins")]
+        for name in entries["plugins"]:
+            if not Path(name).is_file():
+                raise InputError(f"{entries.places['plugins']}: there is no plugin file {name}.")
+    if "extends" not in entries:
+        return entries
+    place = entries.places["extends"]
+    if not isinstance(entries["extends"], str):
+        raise InputError(f"{place}: 'extends' must name one suite.")
+    try:
+        parent = find_suite(entries.pop("extends"), path.parent)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+    seen = (*seen, path.resolve())
+    if parent.resolve() in seen or len(seen) > MAX_EXTENDS:
+        raise InputError(f"{place}: 'extends' goes round in a circle, or through more than {MAX_EXTENDS} files.")
+    base = _read_chain(parent, seen)
+    base.pop("name", None)
+    merged = entries.over(base)
+    if "plugins" in merged:
+        merged["plugins"] = base.get("plugins", []) + entries.get("plugins", [])
+    return merged
+
+
+def _present(entries: Located, group: str, valid: Sequence[str], where: str) -> Located:
+    """The environments or methods, without those that `false` drops."""
+    listed, kept = entries.section(group), Located()
+    for name in listed:
+        if listed[name] is not False:
+            check_keys(listed.section(name), valid, f"in '{name}'")
+            kept.put(name, listed.section(name), listed.places[name])
+    if not kept:
+        raise InputError(f"{entries.places.get(group, where)}: the suite has no {group}.")
+    return kept
+
+
+def _label(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(plain(value), separators=(",", ":"))
+
+
+def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str], room: int) -> list[Method]:
+    baseline = entries.get("baseline")
+    if baseline is not None and baseline not in BASELINES:
+        raise InputError(
+            f"{entries.places['baseline']}: there is no baseline '{baseline}'. {suggest(str(baseline), BASELINES)}"
+        )
+    if baseline and entries.get("reward"):
+        raise InputError(
+            f"{entries.places['reward']}: the baseline '{baseline}' learns no reward. Remove one of the two."
+        )
+    by_env, only = entries.section("envs"), _listed(entries, "only")
+    check_keys(by_env, env_names, f"under the envs of '{name}'")
+    check_keys(Located(dict.fromkeys(only, True), entries.places.get("only")), env_names, f"in the 'only' of '{name}'")
+    for env in by_env:
+        check_keys(by_env.section(env), SECTIONS, f"in '{env}' of '{name}'")
+
+    sweep = entries.section("sweep")
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values or "." not in key:
+            raise InputError(
+                f"{sweep.places[key]}: a sweep gives a setting and its values, as in reward.context: [1, 5]."
+            )
+        check_keys(nest(key, True, sweep.places[key]), SECTIONS, "in a sweep")
+    if math.prod(map(len, sweep.values())) > room:
+        raise InputError(f"{place}: with '{name}' the suite has more than {MAX_JOBS:,} jobs, the limit.")
+    short = [key.partition(".")[2] for key in sweep]
+    titles = short if len(set(short)) == len(short) else list(sweep)
+    methods = []
+    for values in itertools.product(*sweep.values()):
+        swept = Located()
+        for key, value in zip(sweep, values, strict=True):
+            swept = nest(key, value, sweep.places[key]).over(swept)
+        suffix = "".join(f" {title}={_label(value)}" for title, value in zip(titles, values, strict=True))
+        methods.append(
+            Method(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
+        )
+    return methods
+
+
+def _check_paths(named: Sequence[tuple[str, Place]]) -> None:
+    taken: dict[str, str] = {}
+    for name, place in named:
+        folder = safe_name(name).casefold()
+        if folder in taken:
+            raise InputError(f"{place}: '{name}' and '{taken[folder]}' would share a folder of results. Rename one.")
+        taken[folder] = name
+
+
+def load_suite(name: str, assignments: Sequence[str] = ()) -> Suite:
+    path = find_suite(name)
+    return structure(_read_chain(path), path, assignments)
+
+
+def structure(entries: Located, path: Path, assignments: Sequence[str] = ()) -> Suite:
+    overrides = Located()
+    for text in assignments:
+        assignment = read_assignment("--set", text)
+        check_keys(assignment, _SET, "for --set")
+        overrides = _expand_unseen(assignment).over(overrides)
+    merged, head = overrides.over(entries), Located({"name": path.stem})
+    for key in merged.keys() & _Head.model_fields:
+        head.put(key, merged[key], merged.places[key])
+    checked = validate(_Head, head, "")
+
+    envs, listed = _present(entries, "envs", _ENV, f"{path}:1"), _present(entries, "methods", _METHOD, f"{path}:1")
+    methods: list[Method] = []
+    for method in listed:
+        room = MAX_JOBS // (len(envs) * len(checked.seeds)) - len(methods)
+        methods += _methods(method, listed[method], listed.places[method], list(entries.section("envs")), room)
+    _check_paths(list(envs.places.items()))
+    _check_paths([(method.name, method.place) for method in methods])
+    folders = dict.fromkeys(
+        str(folder.resolve()) for folder in [*(place.folder for place in envs.places.values()), Path()]
+    )
+    plugins = [Path(file) for file in entries.get("plugins", [])]
+    slurm = validate(Slurm, merged.section("slurm"), "slurm")
+    return Suite(checked.name, checked.seeds, entries, overrides, envs, methods, plugins, slurm, tuple(folders))

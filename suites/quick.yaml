@@ -1,0 +1,19 @@
+# A first result in minutes: HalfCheetah, one seed, a tenth of the paper's RL.
+name: quick
+seeds: [0]
+policy: {steps: 1e6}
+unseen: {steps: 600_000}
+quality: {embedding: 200}
+envs:
+  HalfCheetah-v5:
+    demos: {count: 1, target_return: 1129}
+methods:
+  DRASRL:
+    reward: {learner: drasrl}
+  DRASRL-w/o-CL:
+    reward: {learner: drasrl, contrastive: false}
+  D-REX:
+    # A third of its authors' updates, which is still several times DRASRL's computing time. paper.yaml has them all.
+    reward: {learner: drex, updates: 1000}
+  BC:
+    baseline: bc
