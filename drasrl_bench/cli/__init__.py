@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from drasrl_bench.cli import cache, demos, learn, plugins, run, table
+from drasrl_bench.cli import cache, demos, learn, plugins, report, run, table
 from drasrl_bench.cli.output import say
 from drasrl_bench.errors import InputError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(table.table)
+app.command()(report.report)
 app.command()(learn.learn)
 for group in (demos, plugins, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])

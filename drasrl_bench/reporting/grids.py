@@ -65,7 +65,7 @@ def measured(group: Group, metric: str) -> str:
     )
 
 
-def _reference(groups: Sequence[Group], metric: str) -> str:
+def reference(groups: Sequence[Group], metric: str) -> str:
     """The column beside the methods: the demonstrations for returns, what length alone scores for correlations."""
     if metric != "return":
         values = [value for group in groups for value in group.values("pearson_length")]
@@ -120,7 +120,7 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
             )
             for name in columns
         ]
-        rows.append([Entry(env), *(Entry(_reference(row, metric)) for _ in beside), *entries])
+        rows.append([Entry(env), *(Entry(reference(row, metric)) for _ in beside), *entries])
         notes += _notes(env, row, metric)
         quotes = [published.quote(row[0].env_id, name, metric) for name in (*beside, *columns)]
         if quote and any(quotes):

@@ -12,9 +12,9 @@ class PPOSettings(Settings):
     """Environments stepped side by side."""
     horizon: int = Field(125, ge=2)
     """Steps of each environment in a rollout."""
-    minibatch: int = Field(500, ge=2)
+    minibatch: int = Field(250, ge=2)
     """Steps in a gradient update."""
-    epochs: int = Field(10, ge=1)
+    epochs: int = Field(5, ge=1)
     """Passes over each rollout."""
     learning_rate: float = Field(1e-3, gt=0)
     """Of Adam."""

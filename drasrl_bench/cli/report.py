@@ -1,0 +1,40 @@
+"""`drasrl-bench report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from drasrl_bench.cli import options
+from drasrl_bench.cli.output import say
+from drasrl_bench.cli.table import load_groups
+from drasrl_bench.errors import InputError, require
+from drasrl_bench.files import make_folder
+
+
+def report(
+    paths: options.Results,
+    out: Annotated[
+        Path, Option(metavar="FILE.html", help="The page. Figures and LaTeX go into a folder beside it.")
+    ] = Path("report.html"),
+    envs: options.Envs = None,
+    methods: options.Methods = None,
+    videos: Annotated[bool, Option(help="Draw the videos, which takes a few seconds each.")] = True,
+) -> None:
+    """Write one page with the tables, figures and videos of results."""
+    for module in ("matplotlib", "jinja2", "imageio_ffmpeg"):
+        require(module, "report")
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+        raise InputError(f"--out {out}: name the page's file, ending in .html.")
+    groups, problems = load_groups(paths, envs or (), methods or ())
+
+    from drasrl_bench.reporting.report.page import Report
+
+    page = Report(out, groups, videos)
+    make_folder(page.folder)
+    page.write(problems)
+    for line in page.left_out:
+        say(line)
+    print(out)
+    raise typer.Exit(1 if problems else 0)

@@ -1,0 +1,106 @@
+"""Comparing methods across environments, after Agarwal et al. (2021)."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from drasrl_bench.reporting import statistics
+from drasrl_bench.reporting.grids import Entry, Grid
+from drasrl_bench.reporting.groups import Group, unlike
+
+MOST_COMPARED = 8
+TOO_FEW = "too few seeds to tell"
+
+
+@dataclass(frozen=True)
+class Scores:
+    by_method: dict[str, list[np.ndarray]]
+    """Normalised returns: for each environment, one for each seed."""
+    envs: list[str]
+    notes: list[str]
+
+
+def scores(groups: Sequence[Group]) -> Scores:
+    """Of the methods that ran in every environment where they can be compared. The notes name all that is left out."""
+    rows: dict[str, list[Group]] = defaultdict(list)
+    for group in groups:
+        if group.values("return"):
+            rows[group.env].append(group)
+    notes, table, budgets = [], {}, set()
+    for env, row in rows.items():
+        random, demos = row[0].first.random_return, row[0].first.demo_return
+        if reason := unlike(row):
+            notes.append(f"{env} is left out: its methods had {reason}.")
+        elif random is None or demos is None or demos <= random:
+            notes.append(
+                f"{env} is left out: its demonstrations are not known to beat random play, so they set no scale."
+            )
+        else:
+            table[env] = {group.method: statistics.normalized(group.values("return"), random, demos) for group in row}
+            budgets |= {group.first.setting("policy.steps") for group in row} - {None}
+    methods = list(dict.fromkeys(method for row in table.values() for method in row))
+    complete = [method for method in methods if all(method in row for row in table.values())]
+    if partial := [method for method in methods if method not in complete]:
+        notes.append(f"Left out, as they did not run in every environment: {', '.join(partial)}.")
+    if len(budgets) > 1:
+        notes.append(
+            f"These environments had different budgets: {', '.join(f'{steps:,}' for steps in sorted(budgets))} steps."
+        )
+    return Scores({method: [row[method] for row in table.values()] for method in complete}, list(table), notes)
+
+
+def _enough(*methods: Sequence[np.ndarray]) -> bool:
+    return all(len(seeds) >= statistics.FEWEST_SEEDS for by_env in methods for seeds in by_env)
+
+
+def _span(bounds: tuple[float, float]) -> str:
+    return f"{bounds[0]:.2f} to {bounds[1]:.2f}"
+
+
+def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
+    """The interquartile means, and the probabilities of improvement; or only the reasons why there are none."""
+    found, rng = scores(groups), np.random.default_rng(0)
+    if not found.by_method:
+        return [], found.notes
+    redrawn = {method: statistics.resample(by_env, rng) for method, by_env in found.by_method.items()}
+    means = [["Method", "Runs", "Interquartile mean", "95% interval"]]
+    for method, by_env in found.by_method.items():
+        bounds = statistics.interval(statistics.interquartile_mean(np.concatenate(redrawn[method], axis=1)))
+        pooled = np.concatenate(by_env)
+        means.append(
+            [
+                method,
+                str(len(pooled)),
+                f"{statistics.interquartile_mean(pooled):.2f}",
+                _span(bounds) if _enough(by_env) else TOO_FEW,
+            ]
+        )
+
+    compared = list(found.by_method)[:MOST_COMPARED]
+    chances = [["Comparison", "Probability", "95% interval", "Verdict"]]
+    for index, ours in enumerate(compared):
+        for theirs in compared[index + 1 :]:
+            pair = found.by_method[ours], found.by_method[theirs]
+            bounds = statistics.interval(statistics.probability_of_improvement(redrawn[ours], redrawn[theirs]))
+            verdict = f"{ours} is better" if bounds[0] > 0.5 else f"{theirs} is better" if bounds[1] < 0.5 else TOO_FEW
+            judged = [_span(bounds), verdict] if _enough(*pair) else ["–", TOO_FEW]
+            chances.append([f"{ours} over {theirs}", f"{statistics.probability_of_improvement(*pair):.2f}", *judged])
+
+    notes = [f"Over {', '.join(found.envs)}.", *found.notes]
+    if min(len(seeds) for by_env in found.by_method.values() for seeds in by_env) < 10:
+        notes.append(
+            f"Intervals need {statistics.FEWEST_SEEDS} seeds in each environment, and with fewer than 10 they run"
+            " narrow."
+        )
+    cut = [f"Only the first {MOST_COMPARED} methods are compared."] if len(found.by_method) > MOST_COMPARED else []
+    tables = [
+        (f"{title}: normalised return (random play 0, demonstrations 1)", means, notes),
+        (f"{title}: the chance that a run of one method beats a run of another", chances, cut),
+    ]
+    return [
+        Grid(name, [[Entry(text) for text in row] for row in rows], said)
+        for name, rows, said in tables
+        if len(rows) > 1
+    ], []

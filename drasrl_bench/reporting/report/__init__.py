@@ -1,0 +1,1 @@
+"""The HTML report, with its figures, tables and videos."""

@@ -1,0 +1,55 @@
+# The paper's Tables 1, 2, 3 and 5. It is days of GPU time: see `--dry-run`, and choose with --env and --set.
+name: paper
+seeds: [0, 1, 2]
+policy: {steps: 1e7}
+quality: {embedding: 200}
+envs:
+  HalfCheetah-v5:
+    demos: {count: 1, target_return: 1129}
+  Hopper-v5:
+    demos: {count: 4, target_return: 1305, steps: 2e6}
+    unseen: {steps: 2e6}
+  # The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
+  ALE/BeamRider-v5:
+    demos: {target_return: 744, tolerance: 0.1}
+    reward: {rank_weight: 0.1, temperature: 0.1}
+    policy: &atari {steps: 5e7}
+  ALE/Breakout-v5:
+    demos: {target_return: 68, tolerance: 0.1}
+    reward: {rank_weight: 0.1, temperature: 1}
+    policy: *atari
+  ALE/Pong-v5:
+    demos: {target_return: 15.3, tolerance: 0.04}
+    reward: {rank_weight: 0.1, temperature: 1}
+    policy: *atari
+  ALE/Qbert-v5:
+    demos: {target_return: 788, tolerance: 0.1}
+    reward: {rank_weight: 0.1, temperature: 1}
+    policy: *atari
+  ALE/Seaquest-v5:
+    demos: {target_return: 550, tolerance: 0.1}
+    reward: {rank_weight: 0.01, temperature: 1}
+    policy: *atari
+  ALE/SpaceInvaders-v5:
+    demos: {target_return: 478.5, tolerance: 0.1}
+    reward: {rank_weight: 0.1, temperature: 0.1}
+    policy: *atari
+methods:
+  DRASRL:
+    reward: {learner: drasrl}
+  DRASRL-w/o-CL:
+    reward: {learner: drasrl, contrastive: false}
+  SSRR:
+    reward: {learner: ssrr}
+    only: [HalfCheetah-v5, Hopper-v5]
+  D-REX:
+    reward: {learner: drex}
+  BC:
+    baseline: bc
+  true-reward:
+    baseline: true-reward
+    only: [HalfCheetah-v5, Hopper-v5]
+  constant-reward:
+    baseline: constant-reward
+    # Wherever an episode can end early, staying alive earns something without any learned reward.
+    only: [Hopper-v5, ALE/BeamRider-v5, ALE/Breakout-v5, ALE/Pong-v5, ALE/Qbert-v5, ALE/Seaquest-v5, ALE/SpaceInvaders-v5]
