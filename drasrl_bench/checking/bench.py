@@ -77,6 +77,17 @@ def attempt(check: str, function: Callable[..., None], *arguments: Any) -> Findi
     return Finding(check, None)
 
 
+def examine(cls: Any, mechanics: Callable[..., None], learning: Callable[..., None]) -> Iterator[Finding]:
+    """Mechanics on each toy task, then learning on the first that works."""
+    working = []
+    for name, environment in toy_tasks(cls):
+        finding = attempt(name, mechanics, cls, environment)
+        yield finding if finding.problem else Finding(f"{name}: shapes, NaN, batches, saving, seeding", None)
+        working += [] if finding.problem else [environment]
+    if working:
+        yield attempt("learning a toy task", learning, cls, working[0])
+
+
 def expect(condition: Any, problem: str) -> None:
     if not condition:
         raise JobError(problem)

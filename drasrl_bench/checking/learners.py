@@ -10,12 +10,11 @@ from drasrl_bench.checking.bench import (
     UNSEEDED,
     Finding,
     ShortRun,
-    attempt,
     configured,
+    examine,
     expect,
     lost_state,
     reloaded,
-    toy_tasks,
 )
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play
@@ -109,12 +108,4 @@ def _learning(cls: type[RewardLearner], environment: Environment) -> None:
 
 
 def learner_findings(cls: type[RewardLearner]) -> Iterator[Finding]:
-    working = []
-    for name, environment in toy_tasks(cls):
-        finding = attempt(
-            f"{name}: shapes, finite outputs, batches, save and load, seeding", _mechanics, cls, environment
-        )
-        yield Finding(name, finding.problem) if finding.problem else finding
-        working += [] if finding.problem else [environment]
-    if working:
-        yield attempt("learns a toy task with a known reward", _learning, cls, working[0])
+    return examine(cls, _mechanics, _learning)

@@ -42,7 +42,7 @@ def spaces_of(env: gym.Env) -> Spaces:
         raise InputError(f"actions are {actions}; they must be Discrete, or a Box of floats.")
     if not actions.is_bounded():
         raise InputError(f"actions are {actions}; random actions need finite bounds.")
-    low, high = actions.low.ravel().tolist(), actions.high.ravel().tolist()
+    low, high = tuple(actions.low.ravel().tolist()), tuple(actions.high.ravel().tolist())
     return Spaces(layout=layout, action_shape=actions.shape, action_low=low, action_high=high)
 
 

@@ -124,7 +124,7 @@ class MujocoSimulator(Simulator):
         (ended,) = (terminated | truncated).nonzero()
         if len(ended):
             self.observations = reached.copy()
-            self.observations[ended] = [self._reset(slot) for slot in ended]
+            self.observations[ended] = [self._reset(slot) for slot in ended.tolist()]
         return Outcome(self.observations, reached, rewards - costs, terminated, truncated)
 
     def state_dict(self) -> dict[str, Any]:

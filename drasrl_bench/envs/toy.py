@@ -41,4 +41,4 @@ class Cart(gym.Env):
         return self._observe(), self._speed, False, False, {}
 
 
-gym.register("Cart-v0", entry_point=Cart, max_episode_steps=STEPS)
+gym.register("Cart-v0", entry_point=f"{__name__}:Cart", max_episode_steps=STEPS)

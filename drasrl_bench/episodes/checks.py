@@ -40,7 +40,7 @@ def replay(episodes: Episodes, environment: Environment) -> Replay | None:
 
 def examine(demos: Demonstrations, environment: Environment, replayed: Replay | None) -> tuple[list[str], list[str]]:
     """Faults that would mislead, and warnings."""
-    faults, warnings, episodes = [], [], demos.recording.episodes
+    faults, warnings, episodes = list[str](), list[str](), demos.recording.episodes
     if replayed and replayed.stored > 0.02 * replayed.motion:
         figures = f"replaying one step misses by {replayed.stored:.2g} as stored"
         if replayed.late < replayed.stored / 3:

@@ -60,8 +60,8 @@ class FrameEncoder(nn.Module):
     `nature` is the network of Mnih et al. 2015, `small` that of Mnih et al. 2013, and `drex` D-REX's reward network.
     """
 
-    bfloat16 = False
-    """Set by `Run.place`. It holds in training mode only, so that a saved model's output is the same everywhere."""
+    low_precision = False
+    """bfloat16, set by `Run.place`. It holds in training mode only, so a saved model's output is alike everywhere."""
 
     def __init__(self, shape: Sequence[int], size: int, kind: Convolutions = "nature") -> None:
         super().__init__()
@@ -75,7 +75,7 @@ class FrameEncoder(nn.Module):
         self.head = nn.Sequential(nn.Linear(channels * height * width, size), activation())
 
     def forward(self, frames: Tensor) -> Tensor:
-        halved = self.bfloat16 and self.training
+        halved = self.low_precision and self.training
         pixels = frames.contiguous(memory_format=torch.channels_last).to(torch.bfloat16 if halved else torch.float32)
         with torch.autocast(frames.device.type, torch.bfloat16, enabled=halved):
             # Two passes over memory are spared: the weights are scaled instead of the pixels, and the maps are

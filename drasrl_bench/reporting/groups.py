@@ -118,7 +118,7 @@ def group(results: Iterable[Result]) -> list[Group]:
 def unlike(groups: Sequence[Group]) -> str | None:
     """What keeps these groups of one environment from being ranked against each other, if anything."""
     results = [group.first for group in groups]
-    conditions = {
+    conditions: dict[str, set[Any]] = {
         "demonstrations": {result.demos_sha256 for result in results},
         "environment settings": {json.dumps(result.settings.get("env"), sort_keys=True) for result in results},
         "RL budgets": {result.setting("policy.steps") for result in results} - {None},

@@ -173,7 +173,9 @@ def run_on_slurm(plan: Plan, command: Command, slurm: Slurm, display: Display) -
     command = replace(command, longest_checkpoint_gap=slurm.minutes * 60 / 6)
     with store.lock("slurm", lambda: None):
         ids = _submit_all(plan, command, slurm, ledger, display)
-    awaited = {ids[name] for job in plan.pending for name in map(_name, [job, *job.nodes.values()]) if name in ids}
+    awaited = {
+        ids[name] for job in plan.pending for name in [_name(job), *map(_name, job.nodes.values())] if name in ids
+    }
     began, shown = time.monotonic(), None
     while True:
         try:

@@ -23,15 +23,6 @@ RANDOM_EPISODES = 20
 OVERSHOOTS = 12
 
 
-def _record(task: Task, policy: Policy, count: int, rng: np.random.Generator) -> Recording:
-    training = policy.training
-    policy.eval()
-    threads = task.machine.simulator_threads
-    recording = play(task.environment, lambda states: policy.act(states, rng), count, rng, threads=threads)
-    policy.train(training)
-    return recording
-
-
 class _Watch:
     """Records a set of episodes every so often while the demonstrator trains, until one is on target."""
 
@@ -48,7 +39,7 @@ class _Watch:
         # A policy that has passed the target gets several tries before it moves on, as its episodes vary.
         while done >= state["due"]:
             rng = self._task.rng("record", self._attempt, done, state["overshoots"])
-            recording = _record(self._task, self._policy, self._settings.count, rng)
+            recording = self._task.record(self._policy, self._settings.count, rng)
             miss = (mean(recording.returns) or 0.0) - self._target
             state["miss"] = min(state["miss"], miss, key=abs)
             if abs(miss) <= self._settings.tolerance * self._way:
@@ -78,7 +69,7 @@ def _demonstrate(task: Task, settings: Demos, floor: float | None) -> tuple[Reco
             policy = backend.build(task.environment.spaces)
             if settings.target_return is None:
                 train_agent(backend, policy, task.environment, "true-reward", run)
-                recording, steps = _record(task, policy, settings.count, task.rng("record")), settings.steps
+                recording, steps = task.record(policy, settings.count, task.rng("record")), settings.steps
                 break
             watch = run.parts["watch"] = _Watch(task, settings, policy, attempt, floor)
             train_agent(backend, policy, task.environment, "true-reward", run, watch)

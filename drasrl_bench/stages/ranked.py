@@ -25,6 +25,14 @@ def ending_sign(episodes: Episodes) -> int:
     return 0 if not episodes.terminated.any() or not trend else -int(np.sign(trend))
 
 
+def _mean_states(episodes: Episodes) -> np.ndarray:
+    """(episodes, values): the mean of a few values of the observations, evenly spread over them."""
+    rows, counts = episodes.storage.reshape(len(episodes.storage), -1), episodes.lengths + episodes.frame_stack
+    return (
+        np.add.reduceat(rows[:, :: 1 + rows.shape[1] // 64], np.cumsum(counts) - counts, dtype=float) / counts[:, None]
+    )
+
+
 def premise_warning(noisy: Recording) -> str | None:
     """Why the ranking may mean nothing, as far as can be told."""
     episodes, returns = noisy.episodes, noisy.returns
@@ -36,14 +44,10 @@ def premise_warning(noisy: Recording) -> str | None:
         found = f"noise does not make the clone worse (rank correlation of noise and true return: {trend:.2f})"
     else:
         # With no reward to go by, noise should at least change something: lengths, successes or the states visited.
-        visited = np.add.reduceat(
-            episodes.storage.reshape(len(episodes.storage), -1)[:, :256],
-            episodes.starts + np.arange(len(episodes)) * episodes.frame_stack,
-            dtype=float,
-        )
-        signs = [episodes.lengths, *(visited / (episodes.lengths + episodes.frame_stack)[:, None]).T]
+        signs = [episodes.lengths, *_mean_states(episodes).T]
         signs += [] if noisy.successes is None else [noisy.successes]
-        if any(abs(spearman(episodes.noise_levels, sign) or 0) > WEAKEST_RANKING for sign in signs):
+        by_chance = 3.5 / np.sqrt(len(episodes))  # standard errors, allowing for how many signs are tried
+        if any(abs(spearman(episodes.noise_levels, sign) or 0) > min(by_chance, 0.8) for sign in signs):
             return None
         found = "noise does not seem to make the clone worse: it changes neither episode lengths nor the states visited"
     return f"{found}, so the ranking may teach nothing. Try more or better demonstrations, or more bc.updates."

@@ -9,8 +9,10 @@ import numpy as np
 
 from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import JobError
+from drasrl_bench.interface.policy import Policy
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.plugins.restoring import restore
 from drasrl_bench.seeding import stream
@@ -90,6 +92,14 @@ class Task:
     def model(self, stage: str, name: str, run: StageRun) -> tuple[Any, Header]:
         module, header = restore(self.inputs[stage] / f"{name}.safetensors", self.registry)
         return run.place(module), header
+
+    def record(self, policy: Policy, count: int, rng: np.random.Generator) -> Recording:
+        """Episodes of a policy that may be in the middle of its training."""
+        training, threads = policy.training, self.machine.simulator_threads
+        policy.eval()
+        recording = play(self.environment, lambda states: policy.act(states, rng), count, rng, threads=threads)
+        policy.train(training)
+        return recording
 
     def clip(self, recording: Recording) -> Any:
         """The start of the first episode, for the report's videos."""

@@ -3,7 +3,6 @@
 import shutil
 
 from drasrl_bench.episodes import npz
-from drasrl_bench.episodes.collect import play
 from drasrl_bench.files import replacing
 from drasrl_bench.stages.task import Summary, Task
 from drasrl_bench.training.agent import train_agent
@@ -24,16 +23,7 @@ def make(task: Task) -> Summary:
 
     def watch(done: int) -> None:
         while recorded.value < min(len(names), done * len(names) // settings.steps):
-            rng = task.rng("record", recorded.value)
-            policy.eval()
-            recording = play(
-                task.environment,
-                lambda states, rng=rng: policy.act(states, rng),
-                settings.episodes,
-                rng,
-                threads=task.machine.simulator_threads,
-            )  # type: ignore[misc]
-            policy.train()
+            recording = task.record(policy, settings.episodes, task.rng("record", recorded.value))
             with replacing(task.scratch / f"{names[recorded.value]}.npz") as path:
                 npz.save(path, recording)
             recorded.value += 1

@@ -33,6 +33,6 @@ def validate(model: type[ModelT], entries: Located, section: str, fallback: str 
         ]
         reason, name = " or ".join(dict.fromkeys(reasons)), ".".join(filter(None, [section, key]))
         if key not in entries:
-            written = [place for place in entries.places.values() if place != "defaults"]
+            written: list[str] = [place for place in entries.places.values() if place != "defaults"]
             raise InputError(f"{(written or [fallback])[-1]}: {name}: {reason}.") from error
         raise InputError(f"{entries.places[key]}: {name} is {plain(entries[key])!r:.80}, and {reason}.") from error

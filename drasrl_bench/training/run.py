@@ -74,7 +74,7 @@ class StageRun(Run):
         for part in module.modules():
             if isinstance(part, FrameEncoder):
                 part.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-                part.bfloat16 = self.machine.bfloat16
+                part.low_precision = self.machine.bfloat16
         return module
 
     def track(self, count: int, unit: str = "updates") -> Iterator[int]:

@@ -131,13 +131,14 @@ class _LearningState:
 
 
 class _Advance(BaseCallback):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, done: int) -> None:
         super().__init__()
-        self._run = run
+        self._run, self._done = run, done
 
     def _on_rollout_start(self) -> None:
-        if self.model.num_timesteps:
-            self._run.advance(self.model.num_timesteps)
+        if self.model.num_timesteps > self._done:
+            self._done = self.model.num_timesteps
+            self._run.advance(self._done)
 
     def _on_training_end(self) -> None:
         self._on_rollout_start()
@@ -156,4 +157,4 @@ def learn(model: Any, policy: Policy, run: Run) -> None:
     model.action_space.seed(int(run.rng.integers(2**31)))
     model.num_timesteps = run.resume(state=_LearningState(model))
     if model.num_timesteps < run.steps:
-        model.learn(run.steps - model.num_timesteps, _Advance(run), reset_num_timesteps=False)
+        model.learn(run.steps - model.num_timesteps, _Advance(run, model.num_timesteps), reset_num_timesteps=False)

@@ -1,6 +1,7 @@
 """The reward network that D-REX and SSRR share: the mean of a few networks on single steps."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +28,7 @@ class Member(RewardModel):
         """Adam on a loss plus `penalty` · ΣW², whose gradient is a decay of 2 · `penalty` on all but the biases."""
         weights = [parameter for parameter in self.parameters() if parameter.ndim > 1]
         biases = [parameter for parameter in self.parameters() if parameter.ndim == 1]
-        groups = [{"params": weights, "weight_decay": 2 * penalty}, {"params": biases}]
+        groups: list[dict[str, Any]] = [{"params": weights, "weight_decay": 2 * penalty}, {"params": biases}]
         return torch.optim.Adam(groups, learning_rate, fused=True)
 
 

@@ -67,12 +67,12 @@ def _split(path: Path, arrays: Arrays, names: list[str]) -> list[RawEpisode]:
     if "format" in arrays and arrays["format"].item() > npz.FORMAT:
         raise InputError(f"{path}: this has format {arrays['format']}, from a newer drasrl-bench. Upgrade to read it.")
     if "obs" in arrays and "acts" in arrays:
-        ends = [0, *arrays.get("indices", np.empty(0)).ravel(), len(arrays["acts"])]
+        bounds = [0, *arrays.get("indices", np.empty(0)).ravel(), len(arrays["acts"])]
         renamed = {"observations": "obs", "actions": "acts", "rewards": "rews", "terminated": "terminal"}
         return _cut(
             path,
             {ours: arrays[theirs] for ours, theirs in renamed.items() if theirs in arrays},
-            np.diff(ends),
+            np.diff(bounds),
             "indices",
         )
     if "observations" not in arrays or "actions" not in arrays:

@@ -107,7 +107,6 @@ def _table(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray]:
                 index_col=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                float_precision="round_trip",
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             raise InputError(

@@ -105,7 +105,7 @@ class Report:
             "Videos", "The first seconds of the first episode of the first seed: none is chosen for how it looks."
         )
         for env, row in rows.items() if self._with_videos else ():
-            clips = {}
+            clips: dict[str, object] = {}
             for group in row:
                 recorded = next((result.clips for result in group.results if result.clips), {})
                 own = "Clone" if group.first.baseline == "bc" else f"Policy: {group.method}"

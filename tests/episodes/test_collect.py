@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from drasrl_bench.episodes.collect import add_noise
+from drasrl_bench.seeding import draw_seeds, stream
+from support import environment, random_play
+
+
+def test_parallel_evaluation_does_not_favour_short_episodes():
+    env = environment("odd_envs:Counter-v0", lengths=(1, 100))
+    env.parallel_episodes = 2
+    assert random_play(env, 10).episodes.lengths.mean() == 50.5
+
+
+def test_no_transition_or_window_joins_two_episodes():
+    env = environment("odd_envs:Counter-v0")
+    env.parallel_episodes = 1
+    episodes, steps = random_play(env, 2).episodes, np.arange(6)
+    assert episodes.states(steps)[:, 0].tolist() == [0, 1, 2, 0, 1, 2]
+    assert episodes.states(steps, reached=True)[:, 0].tolist() == [1, 2, 3, 1, 2, 3]
+    assert episodes.windows(steps, 3).tolist() == [[0, 0, 0], [0, 0, 1], [0, 1, 2], [3, 3, 3], [3, 3, 4], [3, 4, 5]]
+
+
+def test_noise_levels_mean_what_they_say():
+    spaces, rng, still = environment().spaces, np.random.default_rng(0), np.zeros((20_000, 1))
+    assert (add_noise(spaces, still, np.full(20_000, 0.3), "uniform", rng) != 0).mean() == pytest.approx(0.3, abs=0.01)
+    assert add_noise(spaces, still, np.full(20_000, 0.1), "gaussian", rng).std() == pytest.approx(0.2, abs=0.01)
+
+
+def test_seeds_and_stages_share_no_stream():
+    drawn = [seed for job in (0, 1) for stage in ("policy", "evaluation") for seed in draw_seeds(stream(job, stage), 8)]
+    assert len(set(drawn)) == 32

@@ -1,0 +1,107 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from drasrl_bench.reporting.report import videos
+from support import ROOT, run_here, tiny_suite
+
+HOSTILE = "A_b & 50% <x> =1+1"
+
+
+def hostile_results():
+    methods = f"{{'{HOSTILE}': {{reward: {{learner: drex}}}}, '$\\bad{{ <script>~^#λ 語': {{baseline: true-reward}}}}"
+    run_here(tiny_suite(f"quality: {{embedding: 5}}\nmethods: {methods}"))
+
+
+def test_the_report_is_made_from_result_files_alone_and_names_stay_text(cli):
+    hostile_results()
+    shutil.rmtree("results/.cache")
+    status, _, err = cli("report", "results", "--out", "deep/report.html")
+    page = Path("deep/report.html").read_text(encoding="utf-8")
+    assert status == 0 and "A_b &amp; 50% &lt;x&gt; =1+1" in page and "<script" not in page and "<x>" not in page
+    # Three curves, two scatters, one embedding and the clone's noise.
+    assert (
+        page.count("<img")
+        == len(list(Path("deep/report-files").glob("*.pdf")))
+        == len(list(Path("deep/report-files").glob("*.svg")))
+        == 7
+    )
+    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
+    assert all(f"Table {number}:" in page for number in range(1, 6)) and "ranked.idle_episodes" in page
+    assert "never imports code" in err and "No videos of Cart" in page
+
+
+def test_without_opengl_the_install_line_is_given(monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    assert "apt install libosmesa6" in videos.draw({"id": "Hopper-v5"}, [{"poses": [[0, 1.25, 0, 0, 0, 0]]}])
+
+
+def test_an_atari_video_needs_no_opengl():
+    (video,) = videos.draw({"id": "ALE/Pong-v5"}, [{"seed": 0, "actions": [0, 2, 3]}])
+    assert video[4:8] == b"ftyp"
+
+
+def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    status, _, err = cli("report", "results")
+    assert status == 2 and 'pip install ".[report]"' in err
+
+
+@pytest.mark.browser
+def test_the_latex_tables_compile(cli):
+    hostile_results()
+    cli("report", "results", "--no-videos")
+    Path("printed.tex").write_text(cli("table", "results", "--format", "latex", "--published")[1], encoding="utf-8")
+    inputs = "".join(
+        f"\\input{{{path.as_posix()}}}\\clearpage\n"
+        for path in [Path("printed.tex"), *Path("report-files").glob("*.tex")]
+    )
+    Path("all.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{inputs}\\end{{document}}\n")
+    compiled = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"],
+        capture_output=True,
+        errors="replace",
+        check=False,
+    )
+    assert compiled.returncode == 0, compiled.stdout[-2000:]
+    assert (
+        "b & 50% <x> =1+1"
+        in subprocess.run(["pdftotext", "all.pdf", "-"], capture_output=True, text=True, check=True).stdout
+    )
+
+
+@pytest.mark.browser
+def test_the_report_of_quick_in_a_browser_with_no_network(cli):
+    """Screenshots go to $SCREENSHOTS, if that is set."""
+    from playwright.sync_api import sync_playwright
+
+    assert cli("report", ROOT / "results/reference/quick")[0] == 0
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
+        for name, width in (("wide", 1280), ("narrow", 375)):
+            page, complaints = (
+                browser.new_context(viewport={"width": width, "height": 900}, offline=True).new_page(),
+                [],
+            )
+            page.on("console", complaints.append)
+            page.on("pageerror", complaints.append)
+            page.on("requestfailed", complaints.append)
+            page.goto(Path("report.html").resolve().as_uri())
+            assert page.locator("img").count() == 9 and page.locator("video").count() == 5
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.width >= 300)")
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            for video in page.locator("video").all():
+                video.scroll_into_view_if_needed()
+                for _ in range(100):
+                    if video.evaluate("video => video.currentTime") > 0.2:
+                        break
+                    page.wait_for_timeout(100)
+                else:
+                    pytest.fail("a video does not play")
+            page.screenshot(path=Path(os.environ.get("SCREENSHOTS", "."), f"{name}.png"), full_page=True)
+            assert not complaints

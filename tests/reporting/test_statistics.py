@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from drasrl_bench.reporting import aggregates, statistics
+from drasrl_bench.reporting.groups import group
+from support import made_up_result
+
+SAMPLES = st.lists(st.integers(-5, 5), min_size=3, max_size=12).filter(lambda values: len(set(values)) > 1)
+
+
+def test_values_worked_out_on_paper():
+    assert statistics.interquartile_mean([0, 1, 2, 3, 4, 5, 6, 100]) == 3.5
+    assert statistics.deviation([5.0]) is None and statistics.deviation([1.0, 3.0, 5.0]) == 2
+    assert statistics.normalized([-100, 100, 500], random=-100, demonstrations=100).tolist() == [0, 1, 3]
+    assert statistics.pearson([1, 2, 3], [4, 4, 4]) is None
+    # In the first environment 3 wins and a tie of 4 pairs; in the second, none.
+    ours, theirs = [np.array([2, 3]), np.array([0])], [np.array([1, 2]), np.array([1])]
+    assert statistics.probability_of_improvement(ours, theirs) == (3.5 / 4 + 0) / 2
+
+
+@given(SAMPLES, SAMPLES)
+def test_against_scipy(x, y):
+    assert statistics.interquartile_mean(x) == pytest.approx(scipy.stats.trim_mean(x, 0.25))
+    chance = statistics.probability_of_improvement([np.array(x)], [np.array(y)])
+    assert chance == pytest.approx(scipy.stats.mannwhitneyu(x, y).statistic / (len(x) * len(y)))
+    y = np.resize(y[: len(x)], len(x)) + np.arange(len(x)) // 2 * 20
+    assert statistics.pearson(x, y) == pytest.approx(scipy.stats.pearsonr(x, y).statistic, abs=1e-9)
+    assert statistics.spearman(x, y) == pytest.approx(scipy.stats.spearmanr(x, y).statistic, abs=1e-9)
+
+
+def test_the_stratified_bootstrap_matches_scipys():
+    rng = np.random.default_rng(0)
+    by_env = [rng.normal(0, 1, 10), rng.normal(5, 1, 10)]
+    ours = statistics.interval(statistics.interquartile_mean(np.concatenate(statistics.resample(by_env, rng), axis=1)))
+    theirs = scipy.stats.bootstrap(
+        by_env,
+        lambda *parts, axis: scipy.stats.trim_mean(np.concatenate(parts, axis), 0.25, axis),
+        method="percentile",
+        rng=rng,
+    )
+    assert ours == pytest.approx(tuple(theirs.confidence_interval), abs=0.05)
+
+
+def texts(grid):
+    return [[entry.text for entry in row] for row in grid.rows[1:]]
+
+
+def test_aggregates_say_where_seeds_are_too_few():
+    results = [made_up_result("A", seed, [20 + 10 * seed], env) for env in ("X", "Y") for seed in range(3)]
+    results += [made_up_result("B", seed, [5], env) for env in ("X", "Y") for seed in range(3)]
+    results += [made_up_result("C", 0, [10], env) for env in ("X", "Y")] + [made_up_result("D", 0, [10], "X")]
+    (means, chances), _ = aggregates.grids("s", group(results))
+    assert [row[:3] for row in texts(means)] == [["A", "6", "3.00"], ["B", "6", "0.50"], ["C", "2", "1.00"]]
+    assert texts(means)[2][3] == "too few seeds to tell" and any("every environment: D" in note for note in means.notes)
+    assert [row[3] for row in texts(chances)] == ["A is better", "too few seeds to tell", "too few seeds to tell"]
+
+
+def test_aggregates_leave_out_what_cannot_be_compared():
+    made, notes = aggregates.grids("s", group([made_up_result("A"), made_up_result("B", steps=5)]))
+    assert not made and "different RL budgets" in notes[0]

@@ -1,0 +1,151 @@
+import errno
+import io
+import shutil
+from pathlib import Path
+
+import filelock
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from drasrl_bench.episodes import npz
+from drasrl_bench.files import bundled
+from drasrl_bench.running.inventory import in_use
+from drasrl_bench.running.store import Store
+from drasrl_bench.training.run import Observer
+from support import environment, plan_of, random_play, run_here, tiny_suite, write
+
+RESULT = Path("results/tiny/Cart/DRASRL/seed-0.json")
+FIELDS = {"title": "t", "seconds": 0, "device": "cpu", "warnings": []}
+
+
+def keys(*arguments, **options):
+    return {stage: node.key for stage, node in plan_of(*arguments, **options).jobs[0].nodes.items()}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "changed"),
+    [
+        ("evaluation.episodes=4", "evaluation"),
+        ("shaping.offset=1", "quality policy evaluation"),
+        ("reward.context=2", "reward quality policy evaluation"),
+        ("seeds=[1]", "bc ranked reward quality policy evaluation"),
+        ("unseen.steps=99", "unseen quality"),
+        ("demos.seed=1", "demos bc ranked reward unseen quality policy evaluation"),
+        ("kwargs.max_episode_steps=9", "demos bc ranked reward unseen quality policy evaluation"),
+        ("reward.context=5", ""),
+        ("compute.checkpoint_seconds=1", ""),
+        ("name=other", ""),
+    ],
+)
+def test_a_setting_changes_the_keys_of_its_stage_and_what_follows(assignment, changed):
+    before, after = keys(tiny_suite()), keys(tiny_suite(), assignment)
+    assert [stage for stage in before if before[stage] != after[stage]] == changed.split()
+
+
+def test_a_file_is_known_by_its_bytes_and_not_its_name():
+    for name, seed in (("a.npz", 0), ("c.npz", 1)):
+        npz.save(Path(name), random_play(environment(), seed=seed))
+    shutil.copy("a.npz", "b.npz")
+    a, b, c = (keys(tiny_suite(), f"demos.path={name}.npz") for name in "abc")
+    assert a == b and a["demos"] != c["demos"]
+
+
+def test_an_edit_to_an_environments_module_changes_every_key():
+    source = "import gymnasium\ngymnasium.register('Own-v0', 'drasrl_bench.envs.toy:Cart', max_episode_steps=5)\n"
+    write("own_env.py", source)
+    suite = tiny_suite("envs: {Cart: {id: 'own_env:Own-v0'}}")
+    before = keys(suite)
+    write("own_env.py", source + "# edited\n")
+    assert not set(before.values()) & set(keys(suite).values())
+
+
+def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edit():
+    run_here(tiny_suite())
+    learner = Path(shutil.copy(bundled("plugins/template") / "my_learner.py", "mine.py"))
+    suite = tiny_suite("plugins: [mine.py]\nmethods: {Mine: {reward: {learner: my-learner}}}")
+    for _ in range(2):
+        plan = plan_of(suite)
+        assert [node.stage for node in plan.missing] == [
+            "reward",
+            "quality",
+            "policy",
+            "evaluation",
+        ] and not plan.conflicts
+        stages = run_here(suite)["Mine"].stages
+        assert [name for name, stage in stages.items() if stage.cached] == ["demos", "bc", "ranked", "unseen"]
+        assert not plan_of(suite).pending
+        learner.write_text(learner.read_text().replace("lr=1e-3", "lr=2e-3"))
+
+
+def test_a_result_is_done_without_the_cache_and_is_replaced_only_with_force(cli):
+    run_here(suite := tiny_suite())
+    assert "policy (cached), evaluation (run)" in cli("run", suite, "--dry-run", "--set", "evaluation.episodes=4")[1]
+    shutil.rmtree("results/.cache")
+    status, out, err = cli("run", suite)
+    assert status == 0 and "all done already" in err and "DRASRL" in out and not Path("results/.cache").exists()
+    assert cli("run", suite, "--until", "quality")[0] == 0
+    before = RESULT.read_bytes()
+    status, _, err = cli("run", suite, "--set", "policy.steps=64")
+    assert status == 2 and "policy.steps is 512, not 64" in err and "--force" in err and RESULT.read_bytes() == before
+    assert (
+        cli("run", suite, "--set", "policy.steps=64", "--force", "--jobs", 1)[0] == 0 and RESULT.read_bytes() != before
+    )
+
+
+def test_a_result_without_rl_is_completed_without_force():
+    assert run_here(tiny_suite(), until="quality")["DRASRL"].returns is None
+    plan = plan_of(tiny_suite())
+    assert not plan.conflicts and [node.stage for node in plan.missing] == ["policy", "evaluation"]
+
+
+@pytest.mark.parametrize("file", ["reward-*/reward.safetensors", "ranked-*/summary.json", "policy-*/manifest.json"])
+def test_a_damaged_artifact_is_noticed_and_made_again(file):
+    first, notes = run_here(tiny_suite())["DRASRL"], []
+    (path,) = Path("results/.cache/artifacts").glob(file)
+    path.write_bytes(b"\0" + path.read_bytes()[1:-1] + b"\1")
+    RESULT.write_text("{")
+    observer = Observer()
+    observer.note = notes.append
+    again = run_here(tiny_suite(), observer=observer)["DRASRL"]
+    assert again.returns == first.returns and "was damaged" in notes[0]
+    assert [name for name, stage in again.stages.items() if not stage.cached] == [file.partition("-")[0]]
+
+
+def test_without_locks_the_first_to_finish_wins(monkeypatch, tmp_path):
+    def no_locks(*arguments, **options):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    def maker(text, meanwhile=lambda: None):
+        return lambda folder, scratch: ((folder / "file").write_text(text), meanwhile(), FIELDS)[-1]
+
+    monkeypatch.setattr(filelock.FileLock, "acquire", no_locks)
+    store = Store(tmp_path)
+    folder = store.get("s", "k", maker("slow", lambda: store.get("s", "k", maker("quick"))))
+    assert (folder / "file").read_text() == "quick" and store.intact("s", "k")
+
+
+def test_prune_asks_and_deletes_only_what_no_result_refers_to(cli, monkeypatch):
+    run_here(tiny_suite())
+    run_here(tiny_suite(), "evaluation.episodes=4")
+    assert cli("cache", "list")[1].count("unused") == 1
+    with in_use(Path("results/.cache"), Path("results")):
+        assert "is using this cache" in cli("cache", "prune", "--yes")[2]
+    for answer, left in (("", 9), ("n\n", 9), ("y\n", 8)):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        assert cli("cache", "prune")[0] == 0 and len(list(Path("results/.cache/artifacts").iterdir())) == left
+    RESULT.write_text("{")
+    assert cli("cache", "prune", "--yes")[0] == 2
+    assert not plan_of(tiny_suite(), "evaluation.episodes=4").missing
+
+
+def test_prune_spares_what_other_results_of_a_shared_cache_refer_to(cli):
+    run_here(tiny_suite())
+    with in_use(Path("results/.cache"), Path("results").resolve()):
+        pass
+    assert "nothing to prune" in cli("cache", "prune", "--out", "elsewhere", "--cache", "results/.cache", "--yes")[2]
+
+
+def test_tensorboard_has_true_and_learned_returns_under_separate_names():
+    run_here(tiny_suite(), "compute.tensorboard=true")
+    (folder,) = Path("results/tensorboard").glob("Cart/DRASRL/*/policy-*")
+    assert {"true_return", "learned_return"} <= set(EventAccumulator(str(folder)).Reload().Tags()["scalars"])

@@ -1,0 +1,182 @@
+from pathlib import Path
+
+import pytest
+
+from drasrl_bench.files import bundled
+from drasrl_bench.suite.located import read_yaml
+from support import cells, write
+
+MINIMAL = "envs:\n  Pendulum-v1:\nmethods:\n  A:\n    reward: {learner: drasrl}\n"
+
+
+def test_numbers_as_people_type_them():
+    values = read_yaml(write("s.yaml", "a: [1e-4, 1e7, 10_000_000, 2.5E3, 010, '1e7', 1:30, .5, No, ~]"))["a"]
+    assert values == [0.0001, 10_000_000, 10_000_000, 2500, 10, "1e7", "1:30", 0.5, False, None]
+    assert type(values[1]) is int
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\xef\xbb\xbf" + MINIMAL.encode(), MINIMAL.replace("\n", "  \r\n\r\n").encode(), MINIMAL.encode("utf-16")],
+)
+def test_a_suite_as_people_save_it(content):
+    Path("saved.yaml").write_bytes(content)
+    assert cells("saved.yaml")[0].settings == cells(str(write("clean.yaml", MINIMAL)))[0].settings
+
+
+LAYERS = [
+    "reward: {context: 2}",
+    "envs: {ALE/Pong-v5: {reward: {context: 3}}}",
+    "methods: {A: {reward: {context: 4}}}",
+    "methods: {A: {envs: {ALE/Pong-v5: {reward: {context: 5}}}}}",
+]
+
+
+def test_each_layer_wins_over_those_before():
+    write("0.yaml", "envs: {ALE/Pong-v5: }\nmethods: {A: }")
+    for depth, layer in enumerate(LAYERS, 1):
+        write(f"{depth}.yaml", f"extends: {depth - 1}.yaml\n{layer}")
+    assert [cells(f"{depth}.yaml")[0].settings["reward"]["context"] for depth in range(5)] == [20, 2, 3, 4, 5]
+    settings = cells("4.yaml", "reward.context=6")[0].settings
+    assert (
+        settings["reward"]["context"] == 6
+        and settings["shaping"]["sigmoid"]
+        and settings["evaluation"]["episodes"] == 30
+    )
+
+
+def test_a_key_outside_a_method_reaches_the_plugins_that_declare_it():
+    suite = str(write("s.yaml", MINIMAL + "  B:\n    reward: {learner: drex}\n"))
+    first, second = (cell.settings["reward"] for cell in cells(suite, "reward.context=7", "reward.min_gap=0.5"))
+    assert first["context"] == 7 and "context" not in second and first["min_gap"] == second["min_gap"] == 0.5
+
+
+def test_paths_are_relative_to_the_file_that_names_them():
+    demos = write("base/d.npz", "")
+    write("base/s.yaml", MINIMAL + "demos: {path: d.npz}")
+    assert cells(str(write("other/s.yaml", "extends: ../base/s.yaml")))[0].settings["demos"]["path"] == str(
+        demos.resolve()
+    )
+
+
+def test_sweeps_labels_and_filters():
+    suite = str(
+        write(
+            "s.yaml",
+            """
+            seeds: [0, 1]
+            envs: {Moon: {id: Pendulum-v1, kwargs: {g: 1.6}}, Acrobot-v1: }
+            methods:
+              A: {sweep: {reward.context: [1, 5], shaping.sigmoid: [true, false]}}
+              B: {baseline: bc, only: [Moon]}
+            """,
+        )
+    )
+    assert len(cells(suite)) == 9
+    chosen = cells(suite, envs=["Moon"], methods=["A"], seeds=[100])
+    assert [cell.method for cell in chosen][:2] == ["A context=1 sigmoid=true", "A context=1 sigmoid=false"]
+    assert [cell.settings["reward"]["context"] for cell in chosen] == [1, 1, 5, 5]
+    assert chosen[0].seeds == (100,) and chosen[0].environment.spec.kwargs == {"g": 1.6}
+
+
+@pytest.mark.parametrize("path", sorted(bundled("suites").glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_bundled_suite_is_valid(path):
+    assert {cell.suite for cell in cells(path.stem)} == {path.stem}
+
+
+def test_the_paper_suite_has_the_papers_settings():
+    settings = {cell.env: cell.settings["reward"] for cell in cells("paper", methods=["DRASRL"])}
+    assert [(s["rank_weight"], s["temperature"], s["context"], s["actions"]) for s in settings.values()] == [
+        *[(0.1, 1, 5, False)] * 2,
+        (0.1, 0.1, 20, True),
+        *[(0.1, 1, 20, True)] * 3,
+        (0.01, 1, 20, True),
+        (0.1, 0.1, 20, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MINIMAL + "polcy: {}", "s.yaml:6: unknown key 'polcy' at the top of the suite. Did you mean 'policy'?"),
+        (MINIMAL + "Policy: {}", "Did you mean 'policy'?"),
+        (MINIMAL + "policy:\n  step: 5", "s.yaml:7: unknown key 'step' under 'policy'. Did you mean 'steps'?"),
+        (MINIMAL + "policy: {steps:5}", "Put a space after the colon"),
+        (MINIMAL + "seeds: [0]\nseeds: [1]", "s.yaml:7: the key 'seeds' is given twice; the first is at s.yaml:6"),
+        (MINIMAL + "seeds: [1, 1]", "no seed twice"),
+        (MINIMAL + "seeds: 3", "such as [0, 1, 2]"),
+        (MINIMAL + "policy: {steps: -1}", "s.yaml:6: policy.steps is -1, and should be greater than or equal to 1"),
+        (MINIMAL + "policy: {steps: yes}", "should be a number"),
+        (MINIMAL + "policy: 5", "s.yaml:6: 'policy' must hold"),
+        (MINIMAL + "policy: {backend: sb3ppo}", "s.yaml:6: There is no backend 'sb3ppo'. Did you mean 'sb3-ppo'?"),
+        (MINIMAL + "reward: {temperature: 0}", "s.yaml:6: reward.temperature is 0, and should be greater than 0"),
+        (MINIMAL + "demos: {path: gone.npz}", "s.yaml:6: demos.path: there is no file or folder gone.npz"),
+        (MINIMAL + "demos: {path: s.yaml}", "demonstrations are read from .npz"),
+        (MINIMAL + "extends: s.yaml", "circle"),
+        (MINIMAL + "extends: quik", "s.yaml:6: there is no suite 'quik'. Did you mean 'quick'?"),
+        (MINIMAL + "plugins: [gone.py]", "s.yaml:6: there is no plugin file"),
+        (MINIMAL + "  a:", "s.yaml:6: 'a' and 'A' would share a folder"),
+        (MINIMAL + "    envs: {Pendulum: }", "Did you mean 'Pendulum-v1'?"),
+        (MINIMAL + "    baseline: bc", "learns no reward"),
+        (MINIMAL + "  B: {baseline: BC}", "Did you mean 'bc'?"),
+        (MINIMAL + "\tseeds: [0]", "s.yaml:6: this is not valid YAML"),
+        (MINIMAL + "name: !!python/object/apply:os.getcwd []", "tag"),
+        (MINIMAL.replace("drasrl", "drasr"), "s.yaml:5: There is no learner 'drasr'. Did you mean 'drasrl'?"),
+        (
+            MINIMAL.replace("drasrl", "drex, context: 5"),
+            "s.yaml:5: unknown key 'context' under 'reward' for the learner 'drex'",
+        ),
+        (MINIMAL.replace("Pendulum-v1", "Hopper-v3"), "s.yaml:2: Hopper-v3: MuJoCo's -v2 and -v3 tasks no longer load"),
+        (MINIMAL.replace("Pendulum-v1", "ALE/Pong-v5").replace("drasrl", "ssrr"), "'ssrr' does not support frames"),
+        (
+            MINIMAL.replace("Pendulum", "Acrobot") + "ranked: {noise: gaussian}",
+            "s.yaml:6: this ranked.noise needs continuous",
+        ),
+        ("", "is empty"),
+        ("envs: {Pendulum-v1: }", "no methods"),
+    ],
+)
+def test_bad_input_gets_status_2_with_place_and_cause_before_any_work(cli, text, message):
+    status, out, err = cli("run", write("s.yaml", text))
+    assert (status, out) == (2, "") and message in err and not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--set", "policy.stepz=1"], "--set policy.stepz=1: unknown key 'stepz'"),
+        (["--set", "policy.steps"], "write KEY=VALUE"),
+        (["--env", "Pendulm"], "Did you mean 'Pendulum-v1'?"),
+        (["--until", "qualty"], "Did you mean 'quality'?"),
+        (["--device", "gpu"], "write auto, cpu, cuda or cuda:N"),
+        (["--device", "cuda:99"], "--device cuda:99: "),
+        (["--out", "s.yaml/below"], "cannot make this folder"),
+        (["--partition", "p"], "is for --executor slurm"),
+    ],
+)
+def test_bad_flags(cli, flags, message):
+    status, _, err = cli("run", write("s.yaml", MINIMAL), *flags)
+    assert status == 2 and message in err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#" * 300_000, "larger than 256 KB"),
+        ("a: " + "[" * 5000, "nested more than 32 deep"),
+        ("a: &a [*a]", "nested more than 32 deep"),
+        ("a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(20)), "aliases expanded"),
+        (
+            MINIMAL
+            + "    sweep:\n"
+            + "".join(
+                f"      reward.{key}: {list(range(1, 99))}\n" for key in ("context", "queue", "width", "iterations")
+            ),
+            "100,000 jobs",
+        ),
+    ],
+    ids=["size", "depth", "cycle", "aliases", "jobs"],
+)
+def test_input_past_a_limit_is_refused(cli, text, message):
+    status, _, err = cli("run", write("s.yaml", text))
+    assert status == 2 and message in err

@@ -1,0 +1,55 @@
+"""These need a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+import drasrl_bench
+from drasrl_backends import CleanPPO
+from drasrl_bench.running.devices import prepare_machine
+from drasrl_bench.training.agent import train_agent
+from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.run import StageRun
+from drasrl_learners import DRASRL, DREX
+from support import environment, random_play, run_here, tiny_suite
+
+pytestmark = pytest.mark.cuda
+DEVICE = "cuda:0"
+
+
+def gpu_run(steps=0):
+    machine = prepare_machine(DEVICE, {"threads": 1, "bfloat16": "auto", "checkpoint_seconds": 1e9}, 1)
+    return StageRun(np.random.default_rng(0), machine, steps=steps)
+
+
+@pytest.mark.parametrize("learner", [DRASRL, DREX])
+@pytest.mark.parametrize("frames", [False, True])
+def test_rewards_agree_with_the_cpu(learner, frames):
+    env = environment(frames=frames, discrete=frames)
+    episodes = random_play(env, 1).episodes
+    model = learner(learner.Config(**learner.defaults(env.spaces))).build(env.spaces).eval()
+    expected = model.label(episodes)
+    assert np.allclose(gpu_run().place(model).label(episodes), expected, atol=1e-4)
+    states = list(episodes.storage[:, None])
+    streamed = Labeller(model, env.spaces, 1).label(
+        states[:-1], episodes.actions[:, None], states[1:], np.zeros((50, 1), bool)
+    )
+    assert np.allclose(streamed[:, 0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("first", "second"), [(DEVICE, "cpu"), ("cpu", DEVICE)])
+def test_what_one_device_trained_the_other_loads(first, second):
+    settings = tiny_suite(), "kwargs.frames=true", "kwargs.discrete=true"
+    run_here(*settings, device=first, until="quality")
+    result = run_here(*settings, device=second)["DRASRL"]
+    assert result.stages["reward"].cached and not result.stages["policy"].cached
+    assert torch.cuda.get_device_name(DEVICE) in result.versions["device"] and "cpu" in result.versions["device"]
+    env = environment(frames=True, discrete=True).make()
+    assert env.action_space.contains(drasrl_bench.load_policy("results/tiny/Cart/DRASRL/seed-0")(env.reset()[0]))
+
+
+@pytest.mark.parametrize("frames", [False, True])
+def test_a_short_run_learns(frames):
+    env = environment(frames=frames, discrete=frames)
+    backend = CleanPPO(CleanPPO.Config(envs=8, horizon=16, minibatch=64, epochs=2, gamma=0.8))
+    assert train_agent(backend, backend.build(env.spaces), env, "true-reward", gpu_run(10_000))["true_return"][-1] > 25
