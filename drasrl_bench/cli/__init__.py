@@ -31,3 +31,6 @@ def main() -> None:
     except InputError as error:
         say(f"error: {error}")
         sys.exit(2)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+        sys.exit(2 if isinstance(error, PermissionError) else 1)

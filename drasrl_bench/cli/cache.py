@@ -71,5 +71,6 @@ def prune(
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             say("Nothing was deleted. --yes deletes without asking.")
             return
-    delete(root, spare)
+    # A command may have run while the question waited.
+    delete(root, [item for item in take_inventory(root, out)[0] if item in spare])
     print(f"Deleted {what}.")

@@ -12,7 +12,7 @@ from drasrl_bench.errors import InputError, require
 from drasrl_bench.files import make_folder
 from drasrl_bench.names import printable
 from drasrl_bench.plugins.registry import Registry
-from drasrl_bench.running.devices import check_device, usable_cores
+from drasrl_bench.running.devices import check_device, default_jobs
 from drasrl_bench.running.execution import Command
 from drasrl_bench.running.inventory import in_use
 from drasrl_bench.running.local import Scheduler
@@ -79,19 +79,15 @@ class Launch:
 
                     failures = run_on_slurm(plan, command, self.slurm, display)
                 else:
-                    threads = max(node.settings["compute"]["threads"] for node in plan.pending[0].nodes.values())
-                    scheduler = Scheduler(plan, command, self.jobs or max(1, usable_cores() // threads), display)
+                    nodes = [job.nodes["demos"] for job in plan.pending]
+                    threads = max(node.settings["compute"]["threads"] for node in nodes)
+                    jobs = self.jobs or default_jobs(self.device, any(node.frames for node in nodes), threads)
+                    scheduler = Scheduler(plan, command, jobs, display)
                     scheduler.run()
                     failures = scheduler.failures
         except KeyboardInterrupt:
-            say(
-                "Stopped. "
-                + (
-                    "The Slurm jobs go on; the same command waits for them again."
-                    if self.slurm
-                    else "The same command goes on from the last checkpoints."
-                )
-            )
+            then = "waits for the Slurm tasks, which go on" if self.slurm else "goes on from the last checkpoints"
+            say(f"Stopped. The same command {then}.")
             raise typer.Exit(130) from None
         if failures:
             lines = [f"  {job.title}: {reason}" for job, reason in failures.items()]

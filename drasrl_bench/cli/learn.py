@@ -1,6 +1,7 @@
 """`drasrl-bench learn`"""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -66,13 +67,19 @@ def learn(
     if dry_run:
         launch.preview(plan)
         return
-    if file.exists() and not file.read_bytes().startswith(HEADING[:33].encode()) and not force:
-        raise InputError(f"{file} was not written by this command. Give another --out, or --force to replace it.")
     launch.check(plan)
-    written = flatten(suite, out) | {"seeds": list(cell.seeds)}
-    if plugins:
-        written["plugins"] = [os.path.relpath(path, out) for path in plugins]
-    write_text(file, HEADING + as_yaml(written))
+    written = flatten(suite, out) | ({"plugins": [os.path.relpath(path, out) for path in plugins]} if plugins else {})
+    written.pop("seeds", None)
+    text = HEADING + as_yaml(written)
+    if file.exists() and not force:
+        # What a failed try left may be replaced, and seeds may be added. A finished run, or another's file, may not.
+        found = re.sub(r"seeds: .*\n\Z", "", file.read_text(encoding="utf-8", errors="replace"))
+        if found != text and ((out / "summary.json").exists() or not found.startswith(HEADING)):
+            raise InputError(
+                f"{file} is of another run, or has been edited. Give another --out, or --force to replace what is"
+                " there."
+            )
+    write_text(file, f"{text}seeds: {list(cell.seeds)}\n")
     if launch.carry_out(plan, registry):
         raise typer.Exit(1)
 

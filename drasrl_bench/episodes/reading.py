@@ -131,7 +131,7 @@ def _actions(raw: RawEpisode, spaces: Spaces) -> np.ndarray:
     if not np.isfinite(actions).all():
         raise Misleading(f"action {np.argwhere(~np.isfinite(actions))[0, 0]:,} holds NaN or infinity.")
     if spaces.discrete:
-        return _indices(actions, spaces.action_start, spaces.action_count, "action")
+        return _indices(actions, 0 if raw.from_zero else spaces.action_start, spaces.action_count, "action")
     return actions.reshape(len(actions), width).astype(np.float32)
 
 

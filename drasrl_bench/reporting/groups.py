@@ -70,7 +70,9 @@ def _apart(same_name: list[Result]) -> list[list[Result]]:
     for result in sorted(same_name, key=lambda result: (result.seed, result.key)):
         for part in parts:
             other = next(iter(part.values()))
-            alike = (other.settings, other.demos_sha256) == (result.settings, result.demos_sha256)
+            alike = all(
+                getattr(other, name) == getattr(result, name) for name in ("settings", "demos_sha256", "recipe")
+            )
             twin = part.get(result.seed, result)
             if alike and (twin.key, twin.returns) == (result.key, result.returns):
                 part[result.seed] = result
@@ -100,7 +102,7 @@ def group(results: Iterable[Result]) -> list[Group]:
         for number, (part, flat) in enumerate(zip(parts, flats, strict=True), 1):
             how = (
                 ", ".join(f"{key} {json.dumps(flat.get(key))}" for key in differing[:3])
-                or "another run of the same seeds"
+                or "other code, or another run of the same seeds"
             )
             name = f"{method} ({number})"
             groups.append(

@@ -70,6 +70,7 @@ class Result(_Record):
     method: str
     seed: int
     key: str
+    recipe: str | None = None
     baseline: str | None = None
     planned_seeds: list[int] = []
     position: tuple[int, int] = (0, 0)

@@ -11,9 +11,24 @@ import torch
 from drasrl_bench.errors import InputError
 from drasrl_bench.training.run import Machine
 
+JOBS_A_GPU = 4
+
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def gpu_count() -> int:
+    """GPUs can be counted where CUDA cannot start, as with too old a driver."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def default_jobs(device: str, frames: bool, threads: int) -> int:
+    """One for each core, but no more on a GPU than its memory is likely to hold."""
+    jobs = max(1, usable_cores() // threads)
+    if choose_device(device, frames) == "cpu":
+        return jobs
+    return min(jobs, JOBS_A_GPU * (1 if ":" in device else gpu_count()))
 
 
 def check_device(device: str, here: bool = True) -> None:
@@ -21,9 +36,9 @@ def check_device(device: str, here: bool = True) -> None:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise InputError(f"--device {device}: write auto, cpu, cuda or cuda:N.")
     if here and device.startswith("cuda"):
-        count = torch.cuda.device_count()
+        count = gpu_count()
         if not count:
-            cause = "no GPU is visible" if torch.version.cuda else "this build of torch has no CUDA"
+            cause = "no usable GPU is visible" if torch.version.cuda else "this build of torch has no CUDA"
             raise InputError(f"--device {device}: {cause}. Use --device cpu, or see docs/running.md.")
         if int(device.partition(":")[2] or 0) >= count:
             raise InputError(f"--device {device}: the GPUs here are cuda:0 to cuda:{count - 1}.")
@@ -32,8 +47,8 @@ def check_device(device: str, here: bool = True) -> None:
 def choose_device(device: str, frames: bool, worker: int = 0) -> str:
     """`auto` keeps vectors on the CPU, whose small networks gain nothing from a GPU. Workers take the GPUs in turn."""
     if device == "auto":
-        device = "cuda" if frames and torch.cuda.device_count() else "cpu"
-    return f"cuda:{worker % torch.cuda.device_count()}" if device == "cuda" else device
+        device = "cuda" if frames and gpu_count() else "cpu"
+    return f"cuda:{worker % gpu_count()}" if device == "cuda" else device
 
 
 def _has_bfloat16(device: str) -> bool:

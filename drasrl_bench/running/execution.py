@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,8 +14,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from drasrl_bench.envs import open_environment
-from drasrl_bench.errors import describe
-from drasrl_bench.files import safe_name, write_text
+from drasrl_bench.errors import JobError, describe
+from drasrl_bench.files import digest, safe_name, write_text
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.running.devices import choose_device, device_name, prepare_machine
 from drasrl_bench.running.store import Store
@@ -54,11 +55,8 @@ class Executor:
             with ExitStack() as stack:
                 stack.enter_context(threadpool_limits(node.settings["compute"]["threads"]))
                 if node.settings["compute"]["tensorboard"]:
-                    logs = (
-                        self.command.out
-                        / "tensorboard"
-                        / Path(*map(safe_name, f"{node.title}-{node.key[:6]}".split(" · ")))
-                    )
+                    names = f"{node.title}-{node.key[:6]}".split(" · ")
+                    logs = self.command.out.joinpath("tensorboard", *map(safe_name, names))
                     task.observer = stack.enter_context(TensorBoardObserver(logs, self.observer))
                 earlier = _carry_time(task, began)
                 summary = STAGES[node.stage].make(task)
@@ -71,10 +69,14 @@ class Executor:
                 "warnings": task.warnings,
             }
 
-        if self.store.intact(node.stage, node.key):
+        def contents() -> dict[str, str]:
+            found = {stage: self.store.manifest(stage, upstream.key) for stage, upstream in node.inputs.items()}
+            return {stage: digest(manifest.files) for stage, manifest in found.items() if manifest}
+
+        if self.store.intact(node.stage, node.key, contents()):
             return self.store.folder(node.stage, node.key)
         inputs = {stage: self.ensure(upstream) for stage, upstream in node.inputs.items()}
-        return self.store.get(node.stage, node.key, make, self.observer.note)
+        return self.store.get(node.stage, node.key, make, self.observer.note, contents())
 
     def task(self, node: Node, folder: Path, scratch: Path) -> Task:
         device = choose_device(self.command.device, node.frames, self.worker)
@@ -82,7 +84,13 @@ class Executor:
         machine = replace(
             machine, checkpoint_seconds=min(machine.checkpoint_seconds, self.command.longest_checkpoint_gap)
         )
-        return Task(node, open_environment(node.env), self.registry, machine, self.observer, {}, folder, scratch)
+        environment = open_environment(node.env)
+        if environment.version != node.simulator:
+            raise JobError(
+                f"{node.env.id} is not what it was when this command began: {environment.version}, and was"
+                f" {node.simulator}. Run the command again."
+            )
+        return Task(node, environment, self.registry, machine, self.observer, {}, folder, scratch)
 
 
 def _carry_time(task: Task, began: float) -> float:
@@ -100,7 +108,7 @@ def _carry_time(task: Task, began: float) -> float:
 
 def explain(error: BaseException) -> str:
     """Why work failed, for the user."""
-    if isinstance(error, torch.OutOfMemoryError):
+    if isinstance(error, torch.OutOfMemoryError) or re.search("CUDA.*out of memory|_ALLOC_FAILED", str(error)):
         return (
             "The GPU ran out of memory. Run fewer jobs at once (--jobs), or lower policy.minibatch or"
             " reward.batch_size."

@@ -9,7 +9,7 @@ from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.files import replacing
+from drasrl_bench.files import digest, replacing
 from drasrl_bench.reporting.results import FORMAT, Result, write_result
 from drasrl_bench.running.execution import Executor
 from drasrl_bench.running.plan import Job
@@ -65,6 +65,7 @@ def finish(job: Job, executor: Executor) -> None:
         **summaries["demos"],
         **summaries.get("evaluation", {"returns": None}),
         "format": FORMAT,
+        "recipe": digest([node.recipe for node in job.nodes.values()])[:32],
         "noise_returns": summaries.get("ranked", {}).get("noise_returns"),
         "clone": summaries.get("ranked", {}).get("clone"),
         "shaping_offset": offset,

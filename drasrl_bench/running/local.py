@@ -110,6 +110,9 @@ class Scheduler:
             else:
                 self._display.say(f"{work.title}: failed: {content}\n  Its log is {self._log(work)}")
                 self._fail(work, content)
+                # What failed may have left the process broken, as a CUDA error does. The next work gets a new one.
+                worker.process.kill()
+                worker.process.join()
 
     def _succeed(self, work: Work, rate: float) -> None:
         with suppress(OSError):

@@ -27,6 +27,8 @@ class Manifest(BaseModel):
     warnings: list[str]
     files: dict[str, str]
     """The SHA-256 of each."""
+    inputs: dict[str, str] = {}
+    """A hash of each input's files. One that is made again on another device may differ, under the same key."""
 
 
 class Store:
@@ -49,9 +51,9 @@ class Store:
         except (OSError, ValidationError):
             return None
 
-    def intact(self, stage: str, key: str) -> bool:
+    def intact(self, stage: str, key: str, inputs: dict[str, str] | None = None) -> bool:
         folder, manifest = self.folder(stage, key), self.manifest(stage, key)
-        if manifest is None:
+        if manifest is None or any(manifest.inputs.get(name, sha) != sha for name, sha in (inputs or {}).items()):
             return False
         return all(
             (folder / name).is_file() and file_digest(folder / name) == sha for name, sha in manifest.files.items()
@@ -83,16 +85,17 @@ class Store:
         key: str,
         make: Callable[[Path, Path], dict[str, Any]],
         note: Callable[[str], None] = lambda text: None,
+        inputs: dict[str, str] | None = None,
     ) -> Path:
         """The artifact's folder. `make(folder, scratch)` fills a new one, and returns its manifest's other fields."""
         folder, scratch = self.folder(stage, key), self.scratch(stage, key)
-        if self.intact(stage, key):
+        if self.intact(stage, key, inputs):
             return folder
         with self.lock(f"{stage}-{key}", lambda: note("waiting for another command that is making it")) as alone:
-            if self.intact(stage, key):
+            if self.intact(stage, key, inputs):
                 return folder
             if folder.exists():
-                note(f"the stored {stage} was damaged, and is made again")
+                note(f"the stored {stage} was damaged or its inputs were, and it is made again")
                 shutil.rmtree(folder, ignore_errors=True)
             for abandoned in scratch.glob("new-*") if alone else ():
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -101,7 +104,7 @@ class Store:
             try:
                 fields = make(new, scratch)
                 files = {file.name: file_digest(file) for file in new.iterdir()}
-                manifest = Manifest(created=time.time(), files=files, **fields)
+                manifest = Manifest(created=time.time(), files=files, inputs=inputs or {}, **fields)
                 (new / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
                 folder.parent.mkdir(exist_ok=True)
                 try:

@@ -78,7 +78,7 @@ def serve(pipe: Connection, command: Command, index: int) -> None:
         with suppress(OSError):
             sys.stdout.flush()
             sys.stderr.flush()
-        if isinstance(work, Node):
+        if isinstance(work, Node) and outcome[0] == "done":
             gc.collect()
             torch.cuda.empty_cache()
         pipe.send(outcome)

@@ -10,7 +10,7 @@ from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import JobError
-from drasrl_bench.files import write_text
+from drasrl_bench.files import file_digest, write_text
 from drasrl_bench.interface.policy import Policy
 from drasrl_bench.stages.task import Summary, Task, listed, mean
 from drasrl_bench.suite.schema import Demos
@@ -94,6 +94,8 @@ def make(task: Task) -> Summary:
     actor, threads = random_actor(environment.spaces, rng), task.machine.simulator_threads
     floor = mean(play(environment, actor, RANDOM_EPISODES, rng, threads=threads, keep_frames=False).returns)
     if settings.path:
+        if file_digest(Path(settings.path)) != task.node.file:
+            raise JobError(f"{settings.path} was changed after this command began. Run the command again.")
         recording, steps = read_demos(Path(settings.path), environment).recording, None
     else:
         recording, steps = _demonstrate(task, settings, floor)

@@ -64,7 +64,7 @@ class Planner:
             portable["demos"] = {"file_sha256": self._file_digest(path), "seed": settings["demos"]["seed"]}
         return portable
 
-    def _work_out_recipes(self, cell: Cell) -> list[tuple[str, str, list[str], dict[str, Any]]]:
+    def _work_out_recipes(self, cell: Cell) -> list[tuple[str, list[str], dict[str, Any]]]:
         """All of each stage's node that does not depend on the seed."""
         recipes, environment = [], cell.environment
         world = [environment.spec.model_dump(mode="json"), environment.version]
@@ -77,17 +77,17 @@ class Planner:
                 plugin = self._registry.get(kind, settings[section][kind]).fingerprint
                 steps = settings[stage].get("steps", 0) if kind == "backend" else 0
             recipe = digest([stage, STAGES[stage].VERSION, world, self.portable(settings), plugin, baseline])
-            recipes.append(
-                (stage, recipe, inputs, {"settings": settings, "plugin": plugin, "baseline": baseline, "steps": steps})
-            )
+            file = self.portable(settings).get("demos", {}).get("file_sha256")
+            fields = {"settings": settings, "plugin": plugin, "baseline": baseline, "steps": steps, "file": file}
+            recipes.append((stage, inputs, fields | {"recipe": recipe, "simulator": environment.version}))
         return recipes
 
     def nodes(self, cell: Cell, seed: int) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
-        for stage, recipe, inputs, fields in self._recipes(cell):
+        for stage, inputs, fields in self._recipes(cell):
             shared = stage in ("demos", "unseen")
             own_seed = cell.settings["demos"]["seed"] if shared else seed
-            key = digest([recipe, own_seed, *(nodes[name].key for name in inputs)])[:32]
+            key = digest([fields["recipe"], own_seed, *(nodes[name].key for name in inputs)])[:32]
             if key not in self._nodes:
                 method = [] if stage in ("bc", "ranked") else [cell.method]
                 title = " · ".join([cell.env, *([] if shared else [*method, f"seed {seed}"]), stage])

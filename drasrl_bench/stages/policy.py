@@ -18,7 +18,13 @@ def make(task: Task) -> Summary:
     policy = backend.build(task.environment.spaces)
     if settings.init == "bc":
         clone, header = task.model("bc", "policy", preparing)
-        imitate(policy, task.recording("ranked").episodes, CloneSettings(**header.config), preparing, clone.act)
+        imitate(
+            policy,
+            task.recording("ranked").episodes,
+            CloneSettings(**header.config | {"standardize": True}),
+            preparing,
+            clone.act,
+        )
     objective: Any = task.node.baseline
     if objective is None:
         shaping = shaping_of(task.node.settings["shaping"], task.summary("ranked"), task.summary("reward"))

@@ -16,13 +16,15 @@ WEAKEST_RANKING = 0.2
 
 
 def ending_sign(episodes: Episodes) -> int:
-    """+1 where an early ending looks like failure, −1 where it looks like success, 0 where there is none.
+    """+1 where an early ending looks like failure, −1 where it looks like success, 0 where there is no telling.
 
     It uses no reward: only whether less noise gives longer episodes or shorter ones.
     """
     assert episodes.noise_levels is not None
     trend = spearman(episodes.noise_levels, episodes.lengths)
-    return 0 if not episodes.terminated.any() or not trend else -int(np.sign(trend))
+    # A trend within two standard errors of nothing would give each seed a sign of its own.
+    clear = trend is not None and abs(trend) > min(2 / np.sqrt(len(episodes)), 0.6)
+    return -int(np.sign(trend or 0)) if clear and episodes.terminated.any() else 0
 
 
 def _mean_states(episodes: Episodes) -> np.ndarray:

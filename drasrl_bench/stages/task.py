@@ -42,6 +42,11 @@ class Node:
     baseline: str | None = None
     steps: int = 0
     """The steps of RL that it holds, at most."""
+    recipe: str = ""
+    """A hash of all in its key but the seed and the inputs."""
+    simulator: str = ""
+    file: str | None = None
+    """The environment's version, and the hash of the file that it reads, when its key was worked out."""
 
 
 @dataclass

@@ -211,6 +211,14 @@ def structure(entries: Located, path: Path, assignments: Sequence[str] = ()) -> 
     for method in listed:
         room = MAX_JOBS // (len(envs) * len(checked.seeds)) - len(methods)
         methods += _methods(method, listed[method], listed.places[method], list(entries.section("envs")), room)
+    for method in listed:
+        for key in listed[method].section("sweep"):
+            section, _, setting = key.partition(".")
+            if setting in overrides.section(section):
+                raise InputError(
+                    f"{overrides[section].places[setting]}: '{method}' sweeps {key}, so its variants would all be alike"
+                    " under different names."
+                )
     _check_paths(list(envs.places.items()))
     _check_paths([(method.name, method.place) for method in methods])
     folders = dict.fromkeys(

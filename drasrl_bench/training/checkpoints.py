@@ -20,7 +20,11 @@ def save_state(path: Path, state: Any) -> None:
             tensor = torch.from_numpy(value.copy()) if isinstance(value, np.ndarray) else value.detach()
             name = str(len(tensors))
             tensors[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
-            return {"array" if isinstance(value, np.ndarray) else "tensor": name}
+            if isinstance(value, np.ndarray):
+                return {"array": name}
+            # The layout is state too: fused optimisers walk a weight's memory and its moments' side by side.
+            turned = not tensor.is_contiguous() and tensor.is_contiguous(memory_format=torch.channels_last)
+            return {"channels_last" if turned else "tensor": name}
         if isinstance(value, dict):  # as pairs, because an optimiser's keys are numbers
             return {"dict": [[key, pack(item)] for key, item in value.items()]}
         if isinstance(value, list | tuple):
@@ -48,6 +52,8 @@ def load_state(path: Path) -> Any:
         ((kind, content),) = value.items()
         if kind in ("array", "tensor"):
             return tensors[content].numpy().copy() if kind == "array" else tensors[content].clone()
+        if kind == "channels_last":
+            return tensors[content].clone(memory_format=torch.channels_last)
         if kind == "dict":
             return {key: unpack(item) for key, item in content}
         return (tuple if kind == "tuple" else list)(unpack(item) for item in content)

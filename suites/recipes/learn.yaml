@@ -1,3 +1,3 @@
 # The settings that `drasrl-bench learn` starts from. It adds the environment and the method.
-unseen: false
+unseen: {enabled: false}
 policy: {steps: 1e6}

@@ -33,6 +33,7 @@ def test_learn_needs_no_reward_and_leaves_models_a_summary_and_its_suite(cli):
     assert np.isfinite(drasrl_bench.LearnedReward(made, drasrl_bench.load_reward("out")).reset()[0]["place"])
     assert len((plan := plan_of("out/suite.yaml", out="out")).jobs) == 1 and not plan.pending
     written = Path("out/suite.yaml").read_bytes()
+    assert cli(*arguments)[0] == 0 and cli(*arguments, "--learner", "drex")[0] == 2
     assert cli(*arguments, "--set", "policy.steps=9")[0] == 2 and Path("out/suite.yaml").read_bytes() == written
 
 

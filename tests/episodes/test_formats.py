@@ -3,6 +3,7 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import gymnasium as gym
 import h5py
 import minari
 import numpy as np
@@ -126,6 +127,27 @@ def test_d4rl_episodes_end_at_either_flag_and_the_tail_is_kept():
     assert (episodes.lengths.tolist(), episodes.terminated.tolist()) == ([2, 3, 2], [True, False, False])
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"terminated": [0, 1, 0, 0, 0], "truncated": [0, 0, 0, 1, 0]},
+        {"dones": [0, 1, 0, 1, 1]},
+        {"episode_starts": [1, 0, 1, 0, 1]},
+    ],
+)
+@pytest.mark.parametrize("names", [("observations", "actions"), ("obs", "acts")])
+def test_other_flags_mark_episodes_too(flags, names):
+    np.savez("d.npz", **{names[0]: np.zeros((5, 2)), names[1]: np.zeros(5)}, **flags)
+    assert read("d.npz").episodes.lengths.tolist() == [2, 2, 1]
+
+
+def test_discrete_actions_that_start_below_zero_come_back_from_our_files():
+    env = environment("odd_envs:Counter-v0", actions=gym.spaces.Discrete(3, start=-1))
+    np.savez("theirs.npz", observations=np.zeros((3, 2)), actions=[-1, 0, 1])
+    npz.save(Path("ours.npz"), read("theirs.npz", env))
+    assert read("ours.npz", env).episodes.actions.tolist() == [0, 1, 2]
+
+
 def test_t_observations_and_raw_actions():
     np.savez("d.npz", observations=[[0, 0], [1, 1], [5, 5]], actions=[3.0, -0.5, -4.0], episode_lengths=[2, 1])
     episodes = read("d.npz").episodes
@@ -143,6 +165,7 @@ def test_t_observations_and_raw_actions():
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", "\n\n,,,,\n"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",12:00\n").replace("12:00", "timestamp", 1),
         "My demonstrations\n\n" + CLEAN,
         CLEAN.replace(HEADER, 'Episode,"OBS 0",Observation[1],Action,REWARD\n'),
         "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),

@@ -49,6 +49,13 @@ def test_unlike_results_are_never_pooled_or_ranked_in_silence(cli):
     assert "s,Env-v0,A,return,2.0," in out and "not ranked, because these methods had different demonstrations" in err
 
 
+def test_seeds_made_by_other_code_are_not_pooled(cli):
+    made_up_result("A", 0, [1], recipe="before an edit")
+    made_up_result("A", 1, [3], recipe="after it")
+    out = cli("table", "results", "--format", "markdown")[1]
+    assert "1.00" in out and "3.00" in out and "other code" in out
+
+
 def test_a_result_that_is_found_twice_counts_once(cli):
     made_up_result()
     made_up_result(out="copy")

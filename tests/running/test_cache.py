@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import io
 import shutil
@@ -8,7 +9,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from drasrl_bench.episodes import npz
+from drasrl_bench.errors import JobError
 from drasrl_bench.files import bundled
+from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.inventory import in_use
 from drasrl_bench.running.store import Store
 from drasrl_bench.training.run import Observer
@@ -63,6 +66,7 @@ def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edi
     run_here(tiny_suite())
     learner = Path(shutil.copy(bundled("plugins/template") / "my_learner.py", "mine.py"))
     suite = tiny_suite("plugins: [mine.py]\nmethods: {Mine: {reward: {learner: my-learner}}}")
+    recipes = []
     for _ in range(2):
         plan = plan_of(suite)
         assert [node.stage for node in plan.missing] == [
@@ -71,7 +75,9 @@ def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edi
             "policy",
             "evaluation",
         ] and not plan.conflicts
-        stages = run_here(suite)["Mine"].stages
+        stages = (result := run_here(suite)["Mine"]).stages
+        assert result.recipe not in recipes
+        recipes.append(result.recipe)
         assert [name for name, stage in stages.items() if stage.cached] == ["demos", "bc", "ranked", "unseen"]
         assert not plan_of(suite).pending
         learner.write_text(learner.read_text().replace("lr=1e-3", "lr=2e-3"))
@@ -109,6 +115,27 @@ def test_a_damaged_artifact_is_noticed_and_made_again(file):
     again = run_here(tiny_suite(), observer=observer)["DRASRL"]
     assert again.returns == first.returns and "was damaged" in notes[0]
     assert [name for name, stage in again.stages.items() if not stage.cached] == [file.partition("-")[0]]
+
+
+def test_what_was_built_on_an_artifact_that_came_out_differently_is_made_again(monkeypatch):
+    first = run_here(tiny_suite())["DRASRL"]
+    shutil.rmtree(next(Path("results/.cache/artifacts").glob("bc-*")))
+    RESULT.unlink()
+    monkeypatch.setattr("torch.manual_seed", lambda seed: None)  # as another device would round otherwise
+    again = run_here(tiny_suite())["DRASRL"]
+    assert [name for name, stage in again.stages.items() if stage.cached] == ["demos", "unseen"]
+    assert again.noise_returns != first.noise_returns
+
+
+def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key():
+    npz.save(Path("d.npz"), random_play(environment()))
+    node = plan_of(tiny_suite(), "demos.path=d.npz").missing[0]
+    npz.save(Path("d.npz"), random_play(environment(), seed=1))
+    executor = Executor(Command(Path("out"), Path("cache"), (), "cpu", 0), Observer())
+    with pytest.raises(JobError, match="changed after this command began"):
+        executor.ensure(node)
+    with pytest.raises(JobError, match="is not what it was"):
+        executor.ensure(dataclasses.replace(node, simulator="an earlier one"))
 
 
 def test_without_locks_the_first_to_finish_wins(monkeypatch, tmp_path):

@@ -187,13 +187,16 @@ def test_atari_goes_on_from_its_checkpoint(monkeypatch):
 
 def test_a_gpu_out_of_memory_or_absent_gets_a_clear_message(cli, monkeypatch):
     assert "GPU ran out of memory" in explain(torch.OutOfMemoryError("CUDA out of memory"))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert "GPU ran out of memory" in explain(RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     status, _, err = cli("run", tiny_suite(), "--device", "cuda")
     assert status == 2 and "Use --device cpu" in err
 
 
 def test_workers_take_the_gpus_in_turn(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(devices, "gpu_count", lambda: 2)
+    monkeypatch.setattr(devices, "usable_cores", lambda: 64)
+    assert [devices.default_jobs("auto", frames, 1) for frames in (True, False)] == [8, 64]
     assert [devices.choose_device("auto", True, worker) for worker in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
     assert (devices.choose_device("auto", False), devices.choose_device("cuda:1", False)) == ("cpu", "cuda:1")
 

@@ -80,7 +80,14 @@ def test_rl_can_start_from_the_clone():
     suite = tiny_suite(
         "methods: {DRASRL: false, A: {baseline: constant-reward, policy: {init: bc}}, B: {baseline: constant-reward}}"
     )
-    results = run_here(suite, mediocre_demos(), "bc.updates=200", "policy.steps=8", "evaluation.deterministic=true")
+    results = run_here(
+        suite,
+        mediocre_demos(),
+        "bc.updates=200",
+        "bc.standardize=false",
+        "policy.steps=8",
+        "evaluation.deterministic=true",
+    )
     assert results["A"].mean_return == pytest.approx(19, abs=4) and abs(results["B"].mean_return) < 5
 
 
@@ -109,6 +116,12 @@ def test_the_zero_point_follows_what_an_ending_means(lengths, terminated, sign):
     assert (
         ending_sign(Episodes(None, None, np.array(lengths), np.full(3, terminated), 1, np.array([0, 0.5, 1]))) == sign
     )
+
+
+@pytest.mark.parametrize("early", [10, 90])
+def test_one_early_ending_sets_no_zero_point(early):
+    ended = np.arange(100) == early
+    assert ending_sign(Episodes(None, None, 1000 - 10 * ended, ended, 1, np.linspace(0, 1, 100))) == 0
 
 
 @pytest.mark.parametrize("with_rewards", [True, False])

@@ -73,6 +73,8 @@ def test_sweeps_labels_and_filters():
         )
     )
     assert len(cells(suite)) == 9
+    with pytest.raises(ValueError, match=r"'A' sweeps reward\.context"):
+        cells(suite, "reward.context=3")
     chosen = cells(suite, envs=["Moon"], methods=["A"], seeds=[100])
     assert [cell.method for cell in chosen][:2] == ["A context=1 sigmoid=true", "A context=1 sigmoid=false"]
     assert [cell.settings["reward"]["context"] for cell in chosen] == [1, 1, 5, 5]

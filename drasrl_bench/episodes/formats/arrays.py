@@ -15,9 +15,9 @@ from drasrl_bench.errors import InputError, require
 Arrays = Mapping[str, np.ndarray]
 
 _OURS = ("format", "observations", "actions", "rewards", "episode_lengths", "terminated", "frame_stack")
-_D4RL = ("observations", "actions", "rewards", "terminals", "timeouts", "next_observations")
-_IMITATION = ("obs", "acts", "rews", "indices", "terminal")
-_KNOWN = {*_OURS, *_D4RL, *_IMITATION}
+_ENDS = ("terminals", "terminated", "terminations", "timeouts", "truncated", "truncations", "dones", "done")
+_IMITATION = {"obs": "observations", "acts": "actions", "rews": "rewards", "terminal": "terminated"}
+_KNOWN = {*_OURS, *_ENDS, *_IMITATION, "indices", "next_observations", "episode_starts"}
 
 
 def read_npz(path: Path) -> list[RawEpisode]:
@@ -58,36 +58,32 @@ def _split(path: Path, arrays: Arrays, names: list[str]) -> list[RawEpisode]:
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
             raise InputError(f"{path}: '{name}' holds {array.dtype} values, not numbers.")
-        if (
-            (array.size != 1)
-            if name in ("format", "frame_stack")
-            else (array.ndim == 0 and name not in ("terminated", "terminal", "episode_lengths"))
-        ):
+        single = name in ("format", "frame_stack")
+        if array.size != 1 if single else not array.ndim and name not in ("terminated", "terminal", "episode_lengths"):
             raise InputError(f"{path}: '{name}' cannot have the shape {array.shape}.")
     if "format" in arrays and arrays["format"].item() > npz.FORMAT:
         raise InputError(f"{path}: this has format {arrays['format']}, from a newer drasrl-bench. Upgrade to read it.")
     if "obs" in arrays and "acts" in arrays:
-        bounds = [0, *arrays.get("indices", np.empty(0)).ravel(), len(arrays["acts"])]
-        renamed = {"observations": "obs", "actions": "acts", "rewards": "rews", "terminated": "terminal"}
-        return _cut(
-            path,
-            {ours: arrays[theirs] for ours, theirs in renamed.items() if theirs in arrays},
-            np.diff(bounds),
-            "indices",
-        )
+        arrays = {_IMITATION.get(name, name): array for name, array in arrays.items()}
+        if "indices" in arrays:
+            return _cut(path, arrays, np.diff([0, *arrays["indices"].ravel(), len(arrays["actions"])]), "indices")
     if "observations" not in arrays or "actions" not in arrays:
         found = ", ".join(names[:12]) or "nothing"
         raise InputError(
             f"{path}: this needs the arrays observations and actions (or obs and acts), and holds {found}."
         )
     steps = len(arrays["actions"])
-    flags = {name: _per_step(path, arrays, name) != 0 for name in ("terminals", "timeouts") if name in arrays}
-    if "episode_lengths" in arrays or not flags:
-        return _cut(path, arrays, arrays.get("episode_lengths", np.array([steps])).ravel(), "episode_lengths")
-    # D4RL: an episode ends at either flag, and an unfinished tail is kept.
-    ends = np.union1d(np.flatnonzero(np.logical_or.reduce(list(flags.values()))) + 1, [steps])
-    terminated = {"terminated": flags["terminals"][ends - 1]} if "terminals" in flags and steps else {}
-    return _cut(path, {**arrays, **terminated}, np.diff(ends, prepend=0), "terminals")
+    if "episode_lengths" in arrays or not steps:
+        return _cut(path, arrays, arrays.get("episode_lengths", np.empty(0)).ravel(), "episode_lengths")
+    # As in D4RL, an episode ends at any of the flags, and an unfinished tail is kept.
+    flags = {name: _per_step(path, arrays, name) != 0 for name in _ENDS if name in arrays and arrays[name].size != 1}
+    if "episode_starts" in arrays:
+        flags["episode_starts"] = np.append(_per_step(path, arrays, "episode_starts")[1:] != 0, False)
+    ends = np.union1d(np.flatnonzero(np.logical_or.reduce([np.zeros(steps, bool), *flags.values()])) + 1, [steps])
+    terminated = [flags[name] for name in _ENDS[:3] if name in flags]
+    return _cut(
+        path, {**arrays, "terminated": terminated[0]} if terminated else arrays, np.diff(ends, prepend=0), "terminals"
+    )
 
 
 def _per_step(path: Path, arrays: Arrays, name: str) -> np.ndarray:
@@ -129,7 +125,12 @@ def _cut(path: Path, arrays: Arrays, lengths: np.ndarray, source: str) -> list[R
             rows = np.concatenate([rows, following[steps][-1:]])
         episodes.append(
             RawEpisode(
-                rows, actions[steps], None if rewards is None else rewards[steps], bool(terminated[index]), stack > 1
+                rows,
+                actions[steps],
+                None if rewards is None else rewards[steps],
+                bool(terminated[index]),
+                stack > 1,
+                "format" in arrays,
             )
         )
         start += length

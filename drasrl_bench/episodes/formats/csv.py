@@ -26,6 +26,8 @@ _SPELLINGS = {
     "truncated": ("truncated", "timeout", "timeouts"),
 }
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings}
+# Not `step`: columns such as `timestamp` are near its names, and are no mistake.
+_MISSPELLABLE = [spelling for spelling, role in _ROLES.items() if role != "step"]
 _VECTORS = ("obs", "next_obs", "action")
 
 
@@ -56,7 +58,7 @@ def _columns(where: str, names: list[str]) -> dict[str, list[int]]:
     for position, name in enumerate(names):
         role, number = _role(name)
         if role is None:
-            if near := difflib.get_close_matches(re.sub(r"[\W\d_]", "", name.casefold()), _ROLES, 1, 0.8):
+            if near := difflib.get_close_matches(re.sub(r"[\W\d_]", "", name.casefold()), _MISSPELLABLE, 1, 0.8):
                 raise InputError(
                     f"{where}: the column '{name}' looks like a misspelt '{_ROLES[near[0]]}'. Rename or remove it."
                 )

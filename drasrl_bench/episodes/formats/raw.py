@@ -29,6 +29,8 @@ class RawEpisode:
     terminated: bool = False
     single_frames: bool = False
     """The rows are single frames, from which stacks are read."""
+    from_zero: bool = False
+    """Discrete actions count from 0 wherever their space starts, as in the files that we write."""
 
 
 def check_size(path: Path, size: int) -> None:
