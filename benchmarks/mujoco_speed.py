@@ -28,7 +28,7 @@ from measuring import (
     use_one_core,
 )
 
-ROUNDS, TARGET, BUDGET = 3, 4000, 1_500_000
+ROUNDS, TARGET, BUDGET = 7, 4000, 1_500_000
 # Tried for Stable-Baselines3 on seed 100; the fastest to the target is then timed on seeds 0 to 2.
 CANDIDATES: list[dict[str, Any]] = [
     {},

@@ -7,8 +7,6 @@ bc: {encoder: small}
 policy:
   <<: *ppo
   steps: 1e6
-  epochs: 1
-  minibatch: 64
 unseen: {init: demonstrator, steps: 100_000}
 quality: {embedding: 200}
 envs:
