@@ -1,7 +1,8 @@
 # A first result in minutes: HalfCheetah, one seed, a tenth of the paper's RL.
 name: quick
 seeds: [0]
-policy: {steps: 1e6}
+# From random weights, a cheetah now and then learns to scoot on its back, which one seed cannot average out.
+policy: {steps: 1e6, init: bc}
 unseen: {steps: 600_000}
 quality: {embedding: 200}
 envs:

@@ -20,16 +20,18 @@ if TYPE_CHECKING:
 HEADING = "# Written by `drasrl-bench learn`. Run it again with: drasrl-bench run suite.yaml --out .\n"
 
 
-def _entries(env: str, kwargs: Sequence[str], demos: Path, learner: str) -> "Located":
+def _entries(env: str, kwargs: Sequence[str], demos: Path, learner: str, frames: bool) -> "Located":
     from drasrl_bench.files import bundled
     from drasrl_bench.suite.located import Located, Place, nest, read_assignment, read_yaml
 
     entry = nest("demos.path", str(demos), Place("--demos"))
     for text in kwargs:
         entry = Located({"kwargs": read_assignment("--env-kwarg", text)}).over(entry)
-    method = nest("reward.learner", learner, Place("--learner"))
+    recipe = read_yaml(bundled("suites") / "recipes" / "learn.yaml")
+    tuned, method = recipe.pop("methods"), nest("reward.learner", learner, Place("--learner"))
+    method = method if frames else method.over(tuned.section(learner))
     chosen = {"name": "learn", "envs": Located({env: entry}, Place("--env")), "methods": Located({learner: method})}
-    return read_yaml(bundled("suites") / "recipes" / "learn.yaml").over(Located(chosen))
+    return recipe.over(Located(chosen))
 
 
 def learn(
@@ -55,13 +57,15 @@ def learn(
     from drasrl_bench.plugins.registry import Registry
     from drasrl_bench.reporting import rendering, summary
     from drasrl_bench.reporting.results import read_result
-    from drasrl_bench.suite.jobs import expand
+    from drasrl_bench.suite.jobs import environment_of, expand
     from drasrl_bench.suite.loading import structure
     from drasrl_bench.suite.writing import as_yaml, flatten
 
     file = out / "suite.yaml"
-    suite = structure(_entries(env, kwargs or (), demos, learner), file, assignments or ())
     registry, launch = Registry(plugins or ()), Launch(out, None, jobs, device, None, force)
+    suite = structure(_entries(env, kwargs or (), demos, learner, frames=True), file, assignments or ())
+    if not environment_of(suite, env).spaces.frames:
+        suite = structure(_entries(env, kwargs or (), demos, learner, frames=False), file, assignments or ())
     (cell,) = expand(suite, registry, seeds=seeds or ())
     plan = launch.plan([cell], registry)
     if dry_run:

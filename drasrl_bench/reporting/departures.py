@@ -47,7 +47,9 @@ DEPARTURES = (
         "drasrl",
     ),
     Departure("reward.standardize", False, None, "Observations in very different units train badly.", "drasrl"),
-    Departure("reward.actions", False, True, _SMALLER, "drasrl"),
+    Departure("reward.actions", False, True, "Actions show the effort spent, which states do not.", "drasrl"),
+    Departure("reward.weight_decay", 0.01, None, "The paper's leaves the reward nearly linear.", "drasrl"),
+    Departure("reward.learning_rate", 1e-4, None, "Fewer, larger updates.", "drasrl"),
     Departure("reward.iterations", 150, None, _SMALLER, "drasrl"),
     Departure("reward.updates", 3000, 40_000, _SMALLER, "drex"),
     Departure("reward.learning_rate", 1e-4, 1e-5, _SMALLER, "drex"),
@@ -94,7 +96,12 @@ DEPARTURES = (
         "Stepping many simulators together is faster. The paper gives no PPO settings; the value here is D-REX's.",
     ),
     Departure("policy.encoder", None, "nature", "A smaller network, for a CPU."),
-    Departure("policy.init", "random", "random", _SMALLER),
+    Departure(
+        "policy.init",
+        "random",
+        "random",
+        "From the clone, RL is less apt to settle on a poor gait or to exploit the reward.",
+    ),
     Departure("unseen.init", "random", "random", "Going on from the demonstrator gives good episodes sooner."),
 )
 

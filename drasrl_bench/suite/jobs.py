@@ -41,7 +41,7 @@ def _pick(flag: str, wanted: Sequence[str], names: Sequence[str], alias: Callabl
     return sorted(picked) if wanted else list(range(len(names)))
 
 
-def _open(suite: Suite, label: str) -> Environment:
+def environment_of(suite: Suite, label: str) -> Environment:
     merged = suite.overrides.over(suite.envs[label])
     entries = Located({"id": label, "search_path": suite.folders}, suite.envs.places[label])
     for key in merged.keys() & {"id", "kwargs", "mask_rows"}:
@@ -66,7 +66,7 @@ def expand(
     cells = []
     for row in rows:
         label = labels[row]
-        environment = _open(suite, label)
+        environment = environment_of(suite, label)
         resolver = Resolver(suite, label, environment, registry)
         for column in columns:
             method = suite.methods[column]

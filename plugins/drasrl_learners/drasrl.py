@@ -1,7 +1,7 @@
 """DRASRL: distance-rank aware sequential reward learning. Equation numbers are the paper's."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -57,8 +57,8 @@ class DRASRL(RewardLearner):
     class Config(Settings):
         context: int = Field(5, ge=1, le=1000)
         """K: the steps in a window."""
-        actions: bool = False
-        """Show the model actions as well as states."""
+        actions: bool | Literal["continuous"] = False
+        """Show the model actions as well as states: always, never, or where they are continuous."""
         contrastive: bool = True
         """Train with the distance loss. False is the paper's "w/o CL"."""
         rank_weight: float = Field(0.1, ge=0)
@@ -92,7 +92,8 @@ class DRASRL(RewardLearner):
         return on_frames if spaces.frames else {}
 
     def build(self, spaces: Spaces) -> TransformerReward:
-        return TransformerReward(spaces, self.config.context, self.config.actions, self.config.width)
+        actions = not spaces.discrete if self.config.actions == "continuous" else self.config.actions
+        return TransformerReward(spaces, self.config.context, actions, self.config.width)
 
     def loss(self, batch: Batch) -> Tensor:
         """Eq. 10. Override this for a variant with another loss."""

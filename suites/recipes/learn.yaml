@@ -1,3 +1,9 @@
-# The settings that `drasrl-bench learn` starts from. It adds the environment and the method.
+# The settings that `drasrl-bench learn` starts from. It adds the environment, and keeps the method of the chosen learner.
 unseen: {enabled: false}
-policy: {steps: 1e6}
+# Near the clone, RL is less apt to find states that the reward has never seen.
+policy: {steps: 600_000, init: bc, log_std: -1}
+methods:
+  drasrl:
+    # On vectors only. The paper's weight decay leaves the reward nearly linear, which suits "faster is better" and
+    # little else. Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
+    reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}

@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import drasrl_bench
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import play
-from support import environment, plan_of, random_play, run_here, tiny_suite
+from support import cells, environment, plan_of, random_play, run_here, tiny_suite
 
 SMALL = ["bc.updates=100", "reward.iterations=2", "policy.steps=1000", "ranked.episodes=2", "evaluation.episodes=4"]
 FLAGS = [word for assignment in SMALL for word in ("--set", assignment)] + ["--jobs", "1"]
@@ -118,3 +118,14 @@ def test_loading_what_is_not_a_model():
     Path("policy.safetensors").write_bytes(b"\x80\x04K\x01.")
     with pytest.raises(ValueError, match="not a model that drasrl-bench saved"):
         drasrl_bench.load_policy(".")
+
+
+@pytest.mark.parametrize(("name", "sees_actions"), [("Pendulum-v1", True), ("Acrobot-v1", False)])
+def test_the_suite_tasks_measures_the_very_defaults_of_learn(cli, name, sees_actions):
+    npz.save(Path("demos.npz"), random_play(environment(name), 2))
+    assert cli("learn", "--env", name, "--demos", "demos.npz", "--out", "out", *FLAGS)[0] == 0
+    (measured,) = [cell for cell in cells("tasks", *SMALL, envs=[name]) if not cell.baseline]
+    (learned,) = cells("out/suite.yaml")
+    for section in ("bc", "ranked", "reward", "shaping", "policy", "evaluation"):
+        assert learned.settings[section] == measured.settings[section]
+    assert drasrl_bench.load_reward("out").model.uses_actions == sees_actions

@@ -1,0 +1,25 @@
+# The defaults of `learn` on five unlike tasks. Demonstrations are 25% to 50% of the way from random play to true-reward.
+# LunarLander needs: pip install "gymnasium[box2d]"
+extends: recipes/learn.yaml
+name: tasks
+seeds: [0, 1, 2]
+demonstrator: {learning_rate: 3e-4}  # slow enough not to pass its target between two checks
+envs:
+  Walker2d-v5:
+    demos: {target_return: 1200}
+    demonstrator: {learning_rate: 1e-3}
+  Pendulum-v1:
+    demos: {target_return: -820, tolerance: 0.15}
+  Acrobot-v1:
+    demos: {target_return: -340, tolerance: 0.2}
+  Reacher-v5:
+    demos: {target_return: -28, tolerance: 0.15}
+  LunarLander-v3:
+    demos: {target_return: -20, tolerance: 0.2}
+methods:
+  BC:
+    baseline: bc
+  true-reward:
+    baseline: true-reward
+  constant-reward:
+    baseline: constant-reward
