@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,15 +56,6 @@ def file_digest(path: Path, pattern: str = "*") -> str:
         return digest({name: file_digest(file) for name, file in files.items() if "/." not in f"/{name}"})
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def source_digest(module_name: str) -> str:
-    """A hash of all the source of the package that holds an imported module, or of the module if it stands alone."""
-    top = sys.modules[module_name.partition(".")[0]]
-    if getattr(top, "__file__", None) is None:  # a namespace package, which others may share
-        top = sys.modules[module_name]
-    path = Path(top.__file__ or "")
-    return file_digest(path.parent if path.name == "__init__.py" else path, "*.py")
 
 
 def safe_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """Using a learned reward or policy outside the harness."""
 
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -22,6 +23,14 @@ from drasrl_bench.training.weights import Header
 Location = str | PathLike[str]
 
 
+def _one_state(spaces: Spaces, observation: Any) -> np.ndarray:
+    """One of the environment's own observations, as a batch for a model."""
+    state = spaces.layout.convert(observation)
+    if state.shape != spaces.observation_shape:
+        raise ValueError(f"This model takes one observation of shape {spaces.observation_shape}, not {state.shape}.")
+    return state[None]
+
+
 def _carried_out(spaces: Spaces, actions: Any) -> np.ndarray:
     """A sequence of the environment's own actions, as models see them."""
     array = np.asarray(actions).reshape(len(actions), -1)
@@ -38,7 +47,7 @@ class Reward:
         """The T rewards of one episode, from its T + 1 observations and T actions as the environment has them."""
         if len(observations) != len(actions) + 1:
             raise ValueError(f"{len(actions)} actions need {len(actions) + 1} observations, not {len(observations)}.")
-        states = [self._spaces.layout.convert(observation)[None] for observation in observations]
+        states = [_one_state(self._spaces, observation) for observation in observations]
         return self._label(Labeller(self.model, self._spaces, 1), states, actions, shaped)
 
     def _label(
@@ -58,17 +67,28 @@ class Actor:
     def __call__(self, observation: Any, rng: np.random.Generator | None = None) -> Any:
         """The action for `env.step`: the most likely, or with `rng` one drawn as in training."""
         spaces = self.model.spaces
-        return spaces.native_action(self.model.act(spaces.layout.convert(observation)[None], rng)[0])
+        return spaces.native_action(self.model.act(_one_state(spaces, observation), rng)[0])
 
 
 def _load(folder: Location, name: str, plugins: Sequence[Location]) -> tuple[Any, Header]:
     path = Path(folder).with_suffix("") if Path(folder).suffix == ".json" else Path(folder)
     path = path if path.name == f"{name}.safetensors" else path / f"{name}.safetensors"
     if not path.is_file():
-        raise InputError(
-            f"{path}: there is no such file. Give the --out of `learn`, or a job's folder: OUT/SUITE/ENV/METHOD/seed-N."
-        )
-    return restore(path, Registry([Path(file) for file in plugins]))
+        advice = "Give the --out of `learn`, or a job's folder: OUT/SUITE/ENV/METHOD/seed-N."
+        if any(path.parent.glob("*.safetensors")):
+            advice = "A baseline has no reward model, and a job stopped by --until quality has no policy."
+        raise InputError(f"{path}: there is no such file. {advice}")
+    registry = Registry([Path(file) for file in plugins])
+    model, header = restore(path, registry)
+    if header.kind != "clone" and header.fingerprint:
+        entry = registry.get(header.kind, header.plugin)
+        # A plugin that declares a version answers for its saved models.
+        if not vars(entry.cls).get("version") and entry.fingerprint != header.fingerprint:
+            warnings.warn(
+                f"{path}: the plugin '{entry.name}' has been edited since it trained this, so its output may differ.",
+                stacklevel=3,
+            )
+    return model, header
 
 
 def load_reward(folder: Location, plugins: Sequence[Location] = ()) -> Reward:

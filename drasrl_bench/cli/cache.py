@@ -17,7 +17,8 @@ Out = Annotated[Path, Option(metavar="DIR", help="The results whose cache this i
 
 
 def _size(size: float) -> str:
-    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.1f} MB"
+    unit, power = ("GB", 30) if size >= 2**30 else ("MB", 20) if size >= 2**20 else ("KB", 10)
+    return f"{size / 2**power:,.1f} {unit}"
 
 
 @app.command("list")

@@ -116,5 +116,5 @@ def export(
         with replacing(out / name) as temporary:
             shutil.copyfile(source, temporary)
     write_text(file, text)
-    say(f"Run on the same demonstrations with: drasrl-bench run {file}")
+    say(f"Run on the same demonstrations with: drasrl-bench run {file} --out {out / 'results'}")
     print("\n".join(str(out / name) for name in [*sources, file.name]))

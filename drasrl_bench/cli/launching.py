@@ -40,6 +40,8 @@ class Launch:
         return Store(self.cache or self.out / ".cache")
 
     def plan(self, cells: Sequence[Cell], registry: Registry) -> Plan:
+        if self.out.is_file():
+            raise InputError(f"--out {self.out}: this is a file, and must be a folder.")
         check_device(self.device, here=self.slurm is None)
         if any(cell.settings["compute"]["tensorboard"] for cell in cells):
             require("tensorboard", "tensorboard")

@@ -17,7 +17,9 @@ from drasrl_bench.errors import InputError
 if TYPE_CHECKING:
     from drasrl_bench.suite.located import Located
 
-HEADING = "# Written by `drasrl-bench learn`. Run it again with: drasrl-bench run suite.yaml --out .\n"
+HEADING = (
+    "# Written by `drasrl-bench learn`. `drasrl-bench run` takes it, and leaves the models and summary here alone.\n"
+)
 
 
 def _entries(env: str, kwargs: Sequence[str], demos: Path, learner: str, frames: bool) -> "Located":
@@ -64,6 +66,8 @@ def learn(
     file = out / "suite.yaml"
     registry, launch = Registry(plugins or ()), Launch(out, None, jobs, device, None, force)
     suite = structure(_entries(env, kwargs or (), demos, learner, frames=True), file, assignments or ())
+    if "learner" in suite.overrides.section("reward"):
+        raise InputError(f"{suite.overrides['reward'].places['learner']}: choose the learner with --learner.")
     if not environment_of(suite, env).spaces.frames:
         suite = structure(_entries(env, kwargs or (), demos, learner, frames=False), file, assignments or ())
     (cell,) = expand(suite, registry, seeds=seeds or ())

@@ -15,7 +15,8 @@ import numpy as np
 
 from drasrl_bench.envs.base import CLIP_SECONDS, Clip, Environment, EnvSpec, Outcome, Simulator
 from drasrl_bench.errors import InputError, describe, suggest
-from drasrl_bench.files import digest, source_digest
+from drasrl_bench.files import digest
+from drasrl_bench.sources import source_digest
 from drasrl_bench.spaces import Layout, Spaces
 
 SMALLEST_FRAME = 64

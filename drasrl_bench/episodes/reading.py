@@ -100,9 +100,9 @@ def _observations(raw: RawEpisode, spaces: Spaces) -> np.ndarray:
         return found.reshape(len(found), -1).astype(np.float32, copy=False)
     cause = "Were they recorded in another environment, another version of it, or with other keyword arguments?"
     if len(shape) == len(wanted) == 1 and shape[0] - wanted[0] in (1, 2):
-        cause = (
-            "seals' MuJoCo tasks, and any made with exclude_current_positions_from_observation=False, put the position"
-            " first: drop those columns."
+        cause += (
+            " On MuJoCo, seals' tasks and any made with exclude_current_positions_from_observation=False put the"
+            " position first: drop those columns."
         )
     raise Misleading(f"observations have the shape {shape}, and the environment's have {wanted}. {cause}")
 

@@ -13,9 +13,10 @@ from typing import Any, Literal
 import pluggy
 
 from drasrl_bench.errors import InputError, describe, suggest
-from drasrl_bench.files import digest, source_digest
+from drasrl_bench.files import digest
 from drasrl_bench.interface.plugins import Backend, Plugin, RewardLearner
 from drasrl_bench.settings import Settings
+from drasrl_bench.sources import source_digest
 from drasrl_bench.spaces import Spaces
 
 Kind = Literal["learner", "backend"]
@@ -67,6 +68,8 @@ class Entry:
 
 
 def _import_file(path: Path) -> types.ModuleType:
+    if str(path.parent) not in sys.path:  # so that it can import the files beside it
+        sys.path.append(str(path.parent))
     # Compiled from the source each time: cached bytecode can miss an edit made within the same second.
     module = types.ModuleType(f"drasrl_plugin_{digest(str(path))[:12]}")
     module.__file__ = str(path)

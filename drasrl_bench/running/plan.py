@@ -64,6 +64,10 @@ class Plan:
 
 
 def _difference(old: Resolved, new: Resolved) -> str | None:
+    if "policy" in old and "policy" not in new:
+        return "it holds a trained policy's returns, which this run would drop"
+    if ("file_sha256" in old.get("demos", {})) != ("file_sha256" in new["demos"]):
+        return "one has its demonstrations from a file, and the other from a demonstrator"
     for section, values in old.items():
         if section not in new:
             return f"it has {section} settings, and this run has none"

@@ -21,7 +21,7 @@ def make(task: Task) -> Summary:
         imitate(
             policy,
             task.recording("ranked").episodes,
-            CloneSettings(**header.config | {"standardize": True}),
+            CloneSettings.model_validate(header.config | {"standardize": True}),
             preparing,
             clone.act,
         )

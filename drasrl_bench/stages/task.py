@@ -78,7 +78,13 @@ class Task:
 
     def header(self, section: str, plugin: Any) -> Header:
         config = plugin.config.model_dump(mode="json")
-        return Header(kind=PLUGIN_SECTIONS[section], plugin=plugin.name, config=config, spaces=self.environment.spaces)
+        return Header(
+            kind=PLUGIN_SECTIONS[section],
+            plugin=plugin.name,
+            fingerprint=self.node.plugin,
+            config=config,
+            spaces=self.environment.spaces,
+        )
 
     def rng(self, *names: str | int) -> np.random.Generator:
         return stream(self.node.seed, self.node.stage, *names)

@@ -74,6 +74,8 @@ def find_suite(name: str, folder: Path = Path()) -> Path:
         return folder / name
     if name.removesuffix(".yaml") in known:
         return known[name.removesuffix(".yaml")]
+    if (folder / name / "suite.yaml").is_file():
+        raise InputError(f"'{name}' is a folder. Did you mean '{Path(name, 'suite.yaml')}'?")
     nearby = [str(Path(name).parent / path.name) for path in (folder / name).parent.glob("*.y*ml")]
     raise InputError(f"there is no suite '{name}'. {suggest(name, [*known, *nearby])}")
 

@@ -21,6 +21,8 @@ class Header(BaseModel):
     format: int = FORMAT
     kind: Literal["learner", "backend", "clone"]
     plugin: str = ""
+    fingerprint: str | None = None
+    """Of the plugin's code, when it trained this."""
     config: dict[str, Any]
     spaces: Spaces
     shaping: Shaping | None = None

@@ -30,6 +30,7 @@ def test_learn_needs_no_reward_and_leaves_models_a_summary_and_its_suite(cli):
 
     made = env.make()
     assert made.action_space.contains(drasrl_bench.load_policy("out")(made.reset()[0]))
+    assert cli(*arguments, "--set", "reward.learner=drex")[2].endswith("with --learner.\n")
     assert np.isfinite(drasrl_bench.LearnedReward(made, drasrl_bench.load_reward("out")).reset()[0]["place"])
     assert len((plan := plan_of("out/suite.yaml", out="out")).jobs) == 1 and not plan.pending
     written = Path("out/suite.yaml").read_bytes()
@@ -129,3 +130,5 @@ def test_the_suite_tasks_measures_the_very_defaults_of_learn(cli, name, sees_act
     for section in ("bc", "ranked", "reward", "shaping", "policy", "evaluation"):
         assert learned.settings[section] == measured.settings[section]
     assert drasrl_bench.load_reward("out").model.uses_actions == sees_actions
+    with pytest.raises(ValueError, match=r"one observation of shape .*, not \(2, 4\)"):
+        drasrl_bench.load_policy("out")(np.zeros((2, 4)))

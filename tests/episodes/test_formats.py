@@ -203,7 +203,7 @@ def test_a_faulty_csv_gets_its_line_and_cause(text, cause):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"observations": np.zeros((3, 3))}, r"shape \(3,\), and the environment's have \(2,\). seals"),
+        ({"observations": np.zeros((3, 3))}, r"shape \(3,\), and the environment's have \(2,\). Were.*seals"),
         ({"observations": np.zeros((6, 2))}, "6 observations for 3 actions"),
         ({"observations": np.full((3, 2), np.nan)}, "observation 0 holds NaN"),
         ({"actions": np.zeros((3, 2))}, r"actions have the shape \(2,\)"),

@@ -2,12 +2,14 @@ import dataclasses
 import errno
 import io
 import shutil
+import warnings
 from pathlib import Path
 
 import filelock
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from drasrl_bench import load_reward
 from drasrl_bench.episodes import npz
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import bundled
@@ -176,3 +178,21 @@ def test_tensorboard_has_true_and_learned_returns_under_separate_names():
     run_here(tiny_suite(), "compute.tensorboard=true")
     (folder,) = Path("results/tensorboard").glob("Cart/DRASRL/*/policy-*")
     assert {"true_return", "learned_return"} <= set(EventAccumulator(str(folder)).Reload().Tags()["scalars"])
+
+
+def test_an_edit_to_a_file_that_a_plugin_imports_redoes_its_stages_and_warns_on_loading():
+    source = (bundled("plugins/template") / "my_learner.py").read_text()
+    write("idea/mine.py", source + "\nimport near_helper\n")
+    write("idea/near_helper.py", "from far_helper import SIGN\n")
+    write("idea/far_helper.py", "SIGN = 1\n")
+    suite = tiny_suite("plugins: [idea/mine.py]\nmethods: {DRASRL: false, Mine: {reward: {learner: my-learner}}}")
+    run_here(suite, until="quality")
+    write("idea/unrelated.py", "")
+    assert not plan_of(suite, until="quality").pending
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        load_reward("results/tiny/Cart/Mine/seed-0", ["idea/mine.py"])
+
+    write("idea/far_helper.py", "SIGN = -1\n")
+    assert [node.stage for node in plan_of(suite, until="quality").missing] == ["reward", "quality"]
+    with pytest.warns(UserWarning, match="edited since it trained"):
+        load_reward("results/tiny/Cart/Mine/seed-0", ["idea/mine.py"])
