@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import gymnasium as gym
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
@@ -34,6 +35,11 @@ class MujocoEnvironment(GymEnvironment):
             return super().simulator(seeds, threads, time_limit)
         kind = ContactSimulator if self._task.contact_cost else MujocoSimulator
         return kind(self.make().unwrapped, self._task, seeds, threads, time_limit or self.time_limit)
+
+    def make(self, **extra: Any) -> gym.Env:
+        # Gymnasium's default camera stands still, and a runner soon leaves its view.
+        following = "render_mode" in extra and not self.spec.kwargs.keys() & {"camera_name", "camera_id"}
+        return super().make(**extra, **({"camera_name": "track"} if following else {}))
 
     def _split(self, observations: np.ndarray, model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
         """Positions, with the hidden ones at zero, and velocities."""

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imageio_ffmpeg
+import numpy as np
 import pytest
 
 from drasrl_bench.reporting.report import videos
@@ -50,6 +52,16 @@ def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     status, _, err = cli("report", "results")
     assert status == 2 and 'pip install ".[report]"' in err
+
+
+@pytest.mark.browser
+def test_the_camera_follows_a_robot_that_has_run_far():
+    (video,) = videos.draw({"id": "HalfCheetah-v5"}, [{"poses": [[0] * 9, [20] + [0] * 8]}])
+    Path("clip.mp4").write_bytes(video)
+    _, *frames = imageio_ffmpeg.read_frames("clip.mp4")
+    pixels = np.array([np.frombuffer(frame, np.uint8).reshape(-1, 3) for frame in frames], dtype=int)
+    near, far = (pixels[..., 0] - pixels[..., 2] > 30).sum(axis=1)  # only the robot is orange
+    assert near > 100 and far == pytest.approx(near, rel=0.3)
 
 
 @pytest.mark.browser

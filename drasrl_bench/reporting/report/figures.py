@@ -42,8 +42,8 @@ _DASHES = ("-", "--", ":", "-.")
 
 
 def colours(methods: Iterable[str]) -> dict[str, str]:
-    further = itertools.cycle(_FURTHER)
-    return {method: _FIXED.get(method) or next(further) for method in dict.fromkeys(methods)}
+    further, fixed = itertools.cycle(_FURTHER), {name.casefold(): colour for name, colour in _FIXED.items()}
+    return {method: fixed.get(method.casefold()) or next(further) for method in dict.fromkeys(methods)}
 
 
 def _panel(title: str, rows: int = 1) -> tuple[Figure, Any]:
