@@ -1,4 +1,4 @@
-# The built-in plugins that `quick` leaves out, on its demonstrations: SSRR, and Stable-Baselines3's PPO.
+# What `quick` leaves out, on its demonstrations: SSRR, Stable-Baselines3's PPO, and RL that does not start from the clone.
 extends: quick.yaml
 name: others
 policy: {steps: 400_000}
@@ -13,3 +13,6 @@ methods:
   DRASRL on sb3-ppo:
     reward: {learner: drasrl}
     policy: {backend: sb3-ppo}
+  DRASRL from random weights:
+    reward: {learner: drasrl}
+    policy: {init: random}

@@ -88,9 +88,13 @@ def _notes(env: str, groups: Sequence[Group], metric: str) -> list[str]:
             )
     if reason := unlike(groups):
         notes.append(f"{env}: not ranked, because these methods had {reason}.")
-    for group in groups if metric == "return" else ():
-        if group.env_id.startswith("ALE/") and (stopped := sum(result.timeouts or 0 for result in group.results)):
-            notes.append(f"{env}: {stopped} games of {group.method} were stopped at the frame limit.")
+    stopped = [
+        f"{games} of {group.method}"
+        for group in groups
+        if group.env_id.startswith("ALE/") and (games := sum(result.timeouts or 0 for result in group.results))
+    ]
+    if stopped and metric == "return":
+        notes.append(f"{env}: games stopped at the frame limit: {', '.join(stopped)}.")
     return notes
 
 

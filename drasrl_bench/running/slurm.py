@@ -10,7 +10,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from drasrl_bench.errors import InputError, JobError, require
 from drasrl_bench.files import digest, write_text
@@ -20,6 +19,7 @@ from drasrl_bench.running.execution import Command, Executor, explain
 from drasrl_bench.running.ledger import Ledger, queued
 from drasrl_bench.running.plan import Job, Plan
 from drasrl_bench.running.progress import Display
+from drasrl_bench.running.requeueing import Requeueable
 from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import perform
 from drasrl_bench.stages.graph import STAGES
@@ -74,10 +74,6 @@ class _Task:
             write_text(ledger.failure(_name(self.work)), explain(error))
             raise
 
-    def checkpoint(self) -> Any:
-        """submitit requeues what this returns, at the time limit or on pre-emption. The store holds the state."""
-        return require("submitit", "slurm").helpers.DelayedSubmission(self)
-
 
 def _reason(ledger: Ledger, name: str) -> str:
     if ledger.failure(name).exists():
@@ -109,7 +105,7 @@ def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger,
     for name in names:
         ledger.failure(name).unlink(missing_ok=True)
     try:
-        submitted = executor.submit_array(tasks)
+        submitted = executor.submit_array([Requeueable(task) for task in tasks])
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the {label} tasks: {str(error).strip()}") from error
     for name, job in zip(names, submitted, strict=True):

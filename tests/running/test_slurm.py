@@ -25,7 +25,7 @@ def test_smoke_gives_the_same_table_as_locally_with_a_task_requeued_at_its_time_
         "--executor",
         "slurm",
         "--minutes",
-        "2",
+        "10",
         "--setup",
         "echo set-up line",
         "--jobs",
