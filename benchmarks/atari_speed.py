@@ -34,7 +34,7 @@ def main(gpu: bool) -> None:
     def enough(done: int, true_return: float | None) -> bool:
         return done >= steps
 
-    for _ in range(7):
+    for _ in range(3):
         rates = {
             "simulator": simulator_rate(env, config.envs, steps, threads),
             "ours": train_ours(env, 10**7, enough, device=device, threads=threads).rate,

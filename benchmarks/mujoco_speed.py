@@ -3,7 +3,6 @@
 python benchmarks/mujoco_speed.py [rates] [learning] [jobs]
 """
 
-import itertools
 import json
 import os
 import sys
@@ -29,7 +28,7 @@ from measuring import (
     use_one_core,
 )
 
-ROUNDS, TARGET, BUDGET = 7, 4000, 1_500_000
+ROUNDS, TARGET, BUDGET = 3, 4000, 1_500_000
 # Tried for Stable-Baselines3 on seed 100; the fastest to the target is then timed on seeds 0 to 2.
 CANDIDATES: list[dict[str, Any]] = [
     {},
@@ -98,23 +97,22 @@ def learning() -> dict[str, Any]:
 
 
 def jobs() -> dict[str, Any]:
-    """Whole commands in turn: one job on one core, then two on two. Their rates are from the results' own clocks."""
-    steps, cores, rounds = 200_000, sorted(os.sched_getaffinity(0)), {1: [], 2: []}
+    """Two whole commands: one job on one core, then two on two. Their rates are from the results' own clocks."""
+    steps, cores, figures = 300_000, sorted(os.sched_getaffinity(0)), {}
     with TemporaryDirectory() as folder:
         suite = Path(folder, "s.yaml")
         suite.write_text(
             f"demos: {{steps: 4000}}\npolicy: {{steps: {steps}}}\nenvs: {{HalfCheetah-v5: }}\nmethods: {{A: {{baseline:"
             " true-reward}}"
         )
-        for attempt, count in itertools.product(range(3), (1, 2)):
+        for count in (1, 2):
             os.sched_setaffinity(0, cores[:count])
-            out = Path(folder, f"{attempt}-{count}")
+            out = Path(folder, str(count))
             timed_command("run", suite, "--out", out, "--set", f"seeds={list(range(count))}")
             seconds = [json.loads(file.read_text())["stages"]["policy"]["seconds"] for file in out.glob("s/*/A/*.json")]
-            rounds[count].append(sum(steps / some for some in seconds))
+            figures[f"steps_a_second_on_{count}"] = sum(steps / some for some in seconds)
     os.sched_setaffinity(0, cores)
-    figures = {f"steps_a_second_on_{count}": median(some) for count, some in rounds.items()}
-    return figures | {"gain": median(two / one for one, two in zip(*rounds.values(), strict=True))}
+    return figures | {"gain": figures["steps_a_second_on_2"] / figures["steps_a_second_on_1"]}
 
 
 if __name__ == "__main__":

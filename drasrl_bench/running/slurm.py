@@ -5,11 +5,14 @@ So no two tasks want the same lock, and none holds a node while it waits.
 """
 
 import math
+import shlex
 import shutil
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from drasrl_bench.errors import InputError, JobError, require
 from drasrl_bench.files import digest, write_text
@@ -19,7 +22,6 @@ from drasrl_bench.running.execution import Command, Executor, explain
 from drasrl_bench.running.ledger import Ledger, queued
 from drasrl_bench.running.plan import Job, Plan
 from drasrl_bench.running.progress import Display
-from drasrl_bench.running.requeueing import Requeueable
 from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import perform
 from drasrl_bench.stages.graph import STAGES
@@ -74,6 +76,10 @@ class _Task:
             write_text(ledger.failure(_name(self.work)), explain(error))
             raise
 
+    def checkpoint(self) -> Any:
+        """submitit requeues what this returns, at the time limit or on pre-emption. The store holds the state."""
+        return require("submitit", "slurm").helpers.DelayedSubmission(self)
+
 
 def _reason(ledger: Ledger, name: str) -> str:
     if ledger.failure(name).exists():
@@ -83,7 +89,9 @@ def _reason(ledger: Ledger, name: str) -> str:
 
 def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger, slurm: Slurm) -> dict[str, str]:
     submitit = require("submitit", "slurm")
-    executor = submitit.SlurmExecutor(ledger.folder / "logs", max_num_timeout=slurm.requeues + 1)
+    # Slurm's warning signal can reach a requeued task as it starts. Until submitit listens, that would kill it.
+    python = shlex.join(["sh", "-c", 'trap "" USR2; exec "$0" "$@"', sys.executable])
+    executor = submitit.SlurmExecutor(ledger.folder / "logs", max_num_timeout=slurm.requeues + 1, python=python)
     wanted = {
         "partition": slurm.partition,
         "account": slurm.account,
@@ -105,7 +113,7 @@ def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger,
     for name in names:
         ledger.failure(name).unlink(missing_ok=True)
     try:
-        submitted = executor.submit_array([Requeueable(task) for task in tasks])
+        submitted = executor.submit_array(tasks)
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the {label} tasks: {str(error).strip()}") from error
     for name, job in zip(names, submitted, strict=True):

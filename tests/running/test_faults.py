@@ -2,10 +2,8 @@
 
 import json
 import os
-import pickle
 import random
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,7 +14,6 @@ import torch
 
 from drasrl_bench.running import devices, forecast
 from drasrl_bench.running.execution import explain
-from drasrl_bench.running.requeueing import Requeueable
 from drasrl_bench.training.run import Observer
 from support import plan_of, run_here, start, tiny_suite, wait_until, write
 
@@ -217,9 +214,3 @@ def test_a_long_run_says_its_steps_and_how_long_it_will_take():
     finally:
         command.kill()
         command.communicate()
-
-
-def test_a_slurm_task_can_be_loaded_and_so_requeued_before_torch_is_imported():
-    Path("task").write_bytes(pickle.dumps(Requeueable(torch.get_num_threads)))
-    code = "import pickle, sys; task = pickle.load(open('task', 'rb')); print('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
