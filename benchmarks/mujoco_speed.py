@@ -1,6 +1,6 @@
 """Our PPO beside the simulator alone and Stable-Baselines3's, on one core.
 
-python benchmarks/mujoco_speed.py [rates] [learning] [jobs]
+python benchmarks/mujoco_speed.py [rates] [steps] [learning] [jobs]
 """
 
 import json
@@ -67,6 +67,15 @@ def rates() -> dict[str, Any]:
     return figures
 
 
+def steps() -> dict[str, Any]:
+    """Our steps until the latest 32 training episodes on HalfCheetah average 4,000, or None if they never do."""
+    env, figures = open_environment(EnvSpec(id="HalfCheetah-v5")), {}
+    for seed in range(3):
+        done = train_ours(env, BUDGET, lambda _, mean: (mean or 0) >= TARGET, seed).marks[-1][1]
+        figures[f"seed_{seed}"] = done if done < BUDGET else None
+    return figures
+
+
 def learning() -> dict[str, Any]:
     """Seconds and steps until the latest 32 training episodes on HalfCheetah average 4,000."""
     env = open_environment(EnvSpec(id="HalfCheetah-v5"))
@@ -84,6 +93,7 @@ def learning() -> dict[str, Any]:
         watch = train_sb3(
             sb3(env, 100, **settings), BUDGET, lambda done, mean, limit=limit: there(done, mean) or done > limit
         )
+        print(f"Stable-Baselines3 with {settings}: {outcome(watch)}", file=sys.stderr, flush=True)
         tried.append(
             {"settings": settings} | outcome(watch) | ({"reached": False} if watch.marks[-1][1] > limit else {})
         )
@@ -116,7 +126,7 @@ def jobs() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    for part in (jobs, rates, learning):
+    for part in (jobs, rates, steps, learning):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             if part is not jobs:
                 use_one_core()
