@@ -76,8 +76,9 @@ class Planner:
                 kind = PLUGIN_SECTIONS[section]
                 plugin = self._registry.get(kind, settings[section][kind]).fingerprint
                 steps = settings[stage].get("steps", 0) if kind == "backend" else 0
-            recipe = digest([stage, STAGES[stage].VERSION, world, self.portable(settings), plugin, baseline])
-            file = self.portable(settings).get("demos", {}).get("file_sha256")
+            portable = self.portable(settings)
+            recipe = digest([stage, STAGES[stage].VERSION, world, portable, plugin, baseline])
+            file = portable.get("demos", {}).get("file_sha256")
             fields = {"settings": settings, "plugin": plugin, "baseline": baseline, "steps": steps, "file": file}
             recipes.append((stage, inputs, fields | {"recipe": recipe, "simulator": environment.version}))
         return recipes

@@ -15,7 +15,8 @@ from drasrl_bench.errors import InputError, require
 Arrays = Mapping[str, np.ndarray]
 
 _OURS = ("format", "observations", "actions", "rewards", "episode_lengths", "terminated", "frame_stack")
-_ENDS = ("terminals", "terminated", "terminations", "timeouts", "truncated", "truncations", "dones", "done")
+_TERMINALS = ("terminals", "terminated", "terminations")
+_ENDS = (*_TERMINALS, "timeouts", "truncated", "truncations", "dones", "done")
 _IMITATION = {"obs": "observations", "acts": "actions", "rews": "rewards", "terminal": "terminated"}
 _KNOWN = {*_OURS, *_ENDS, *_IMITATION, "indices", "next_observations", "episode_starts"}
 
@@ -80,7 +81,7 @@ def _split(path: Path, arrays: Arrays, names: list[str]) -> list[RawEpisode]:
     if "episode_starts" in arrays:
         flags["episode_starts"] = np.append(_per_step(path, arrays, "episode_starts")[1:] != 0, False)
     ends = np.union1d(np.flatnonzero(np.logical_or.reduce([np.zeros(steps, bool), *flags.values()])) + 1, [steps])
-    terminated = [flags[name] for name in _ENDS[:3] if name in flags]
+    terminated = [flags[name] for name in _TERMINALS if name in flags]
     return _cut(
         path, {**arrays, "terminated": terminated[0]} if terminated else arrays, np.diff(ends, prepend=0), "terminals"
     )
