@@ -1,6 +1,6 @@
 """Our PPO beside the simulator alone and Stable-Baselines3's, on one core.
 
-python benchmarks/mujoco_speed.py [rates] [steps] [learning] [jobs]
+python benchmarks/mujoco_speed.py [rates] [learning] [jobs]
 """
 
 import json
@@ -67,15 +67,6 @@ def rates() -> dict[str, Any]:
     return figures
 
 
-def steps() -> dict[str, Any]:
-    """Our steps until the latest 32 training episodes on HalfCheetah average 4,000, or None if they never do."""
-    env, figures = open_environment(EnvSpec(id="HalfCheetah-v5")), {}
-    for seed in range(3):
-        done = train_ours(env, BUDGET, lambda _, mean: (mean or 0) >= TARGET, seed).marks[-1][1]
-        figures[f"seed_{seed}"] = done if done < BUDGET else None
-    return figures
-
-
 def learning() -> dict[str, Any]:
     """Seconds and steps until the latest 32 training episodes on HalfCheetah average 4,000."""
     env = open_environment(EnvSpec(id="HalfCheetah-v5"))
@@ -126,7 +117,7 @@ def jobs() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    for part in (jobs, rates, steps, learning):
+    for part in (jobs, rates, learning):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             if part is not jobs:
                 use_one_core()
