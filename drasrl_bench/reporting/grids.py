@@ -22,6 +22,7 @@ TITLES = {
     "pearson_step": "Pearson's r of learned and true rewards, step by step",
     "pearson_shaped": "Pearson's r of shaped and true episode returns",
     "pearson_length": "Pearson's r of episode length and true return",
+    "feature_order": "Pearson's r of a window's noise level and its neighbours' under t-SNE",
     "length": "episode length",
     "success_rate": "share of episodes that succeed",
     "seconds": "seconds of computing, shared stages included",

@@ -10,6 +10,7 @@ from typing import Any
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting.results import Result
+from drasrl_bench.reporting.statistics import neighbour_correlation
 
 _QUALITY = ("pearson", "spearman", "pearson_unseen", "pearson_step", "pearson_shaped", "pearson_length")
 
@@ -18,9 +19,16 @@ def _quality(name: str) -> Callable[[Result], float | None]:
     return lambda result: getattr(result.quality, name, None)
 
 
+def _feature_order(result: Result) -> float | None:
+    if not (result.quality and (points := result.quality.embedding)):
+        return None
+    return neighbour_correlation(list(zip(points.x, points.y, strict=True)), points.point_levels)
+
+
 METRICS: dict[str, Callable[[Result], float | None]] = {
     "return": lambda result: result.mean_return,
     **{name: _quality(name) for name in _QUALITY},
+    "feature_order": _feature_order,
     "length": lambda result: fmean(result.lengths) if result.lengths else None,
     "success_rate": lambda result: result.success_rate,
     "seconds": lambda result: sum(stage.seconds for stage in result.stages.values()),

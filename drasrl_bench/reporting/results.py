@@ -30,6 +30,10 @@ class Embedding(_Record):
     x: list[int]
     y: list[int]
 
+    @property
+    def point_levels(self) -> list[float]:
+        return [level for level in self.levels for _ in range(len(self.x) // len(self.levels))]
+
 
 class Quality(_Record):
     pearson: float | None = None

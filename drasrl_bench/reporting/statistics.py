@@ -27,6 +27,17 @@ def spearman(x: Any, y: Any) -> float | None:
     return pearson(_ranks(x), _ranks(y))
 
 
+def neighbour_correlation(points: Any, values: Any, neighbours: int = 10) -> float | None:
+    """Pearson's r of each of (n, d) points' value with the mean value of the other points nearest to it."""
+    from scipy.spatial import KDTree  # slow to import, and few tables need it
+
+    points, values = np.asarray(points, dtype=float), np.asarray(values, dtype=float)
+    # Ties in distance would go by the order of the points, which may be that of their values.
+    points = points + np.random.default_rng(0).uniform(0, 1e-6, points.shape)
+    _, nearest = KDTree(points).query(points, range(2, min(neighbours + 1, len(points)) + 1))
+    return pearson(values, values[nearest].mean(axis=1))
+
+
 def deviation(values: Sequence[float]) -> float | None:
     """The sample standard deviation. One value has none."""
     return float(np.std(values, ddof=1)) if len(values) > 1 else None

@@ -21,6 +21,15 @@ def test_values_worked_out_on_paper():
     assert statistics.probability_of_improvement(ours, theirs) == (3.5 / 4 + 0) / 2
 
 
+def test_neighbours_tell_ordered_values_from_scattered_ones():
+    # Each point's one neighbour is its partner: 1 and 2 swap, as do 3 and 4.
+    assert statistics.neighbour_correlation([[0], [1], [10], [11]], [1, 2, 3, 4], 1) == pytest.approx(0.6)
+    levels, rng = np.arange(20).repeat(100), np.random.default_rng(0)
+    assert statistics.neighbour_correlation(rng.random((2000, 2)) + 5 * levels[:, None], levels) == pytest.approx(1)
+    # On so coarse a grid many points coincide. Neither a point itself nor its place in the list may count.
+    assert abs(statistics.neighbour_correlation(rng.integers(4, size=(2000, 2)), levels)) < 0.1
+
+
 @given(SAMPLES, SAMPLES)
 def test_against_scipy(x, y):
     assert statistics.interquartile_mean(x) == pytest.approx(scipy.stats.trim_mean(x, 0.25))

@@ -87,7 +87,7 @@ def embedding(group: Group, colour: str) -> Figure | None:
     for result in group.results:
         if result.quality and (points := result.quality.embedding):
             figure, (axes,) = _panel(f"{_title(group)}, seed {result.seed}")
-            levels = np.repeat(points.levels, len(points.x) // len(points.levels))
+            levels = np.array(points.point_levels)
             order = np.random.default_rng(0).permutation(len(levels))  # so that no level is drawn over the others
             drawn = axes.scatter(
                 np.take(points.x, order),
