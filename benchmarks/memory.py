@@ -11,7 +11,6 @@ import numpy as np
 from measuring import record, timed_command
 
 SHORT = [
-    "demos.target_return=null",
     "reward.iterations=1",
     "bc.updates=5",
     "quality.embedding=0",
@@ -30,11 +29,15 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         # An untrained clone loses Pong in about 900 steps, so the 104 ranked games hold some 95,000 frames.
         figures = {
-            "halfcheetah_megabytes": peak(
-                "HalfCheetah", folder, "demos.steps=8000", "policy.steps=8000", "unseen.steps=8000"
-            ),
+            "halfcheetah_megabytes": peak("HalfCheetah", folder, "policy.steps=8000", "unseen.steps=8000"),
             "pong_megabytes": peak(
-                "Pong", folder, "demos.steps=1024", "policy.steps=1024", "unseen.steps=1024", "unseen.checkpoints=1"
+                "Pong",
+                folder,
+                "demos.target_return=null",
+                "demos.steps=1024",
+                "policy.steps=1024",
+                "unseen.steps=1024",
+                "unseen.checkpoints=1",
             ),
         }
         with np.load(next(Path(folder).glob("Pong/.cache/artifacts/ranked-*/episodes.npz"))) as ranked:

@@ -4,10 +4,11 @@ seeds: [0, 1, 2]
 policy: {steps: 1e7}
 quality: {embedding: 200}
 envs:
+  # recipes/demos.yaml made these two files. To record others, set demos.path to null and give a demos.target_return.
   HalfCheetah-v5:
-    demos: {count: 1, target_return: 1129}
+    demos: {path: demos/HalfCheetah-v5.npz}
   Hopper-v5:
-    demos: {count: 4, target_return: 1305, steps: 2e6}
+    demos: {path: demos/Hopper-v5.npz}
     unseen: {steps: 2e6}
   # The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
   ALE/BeamRider-v5:
