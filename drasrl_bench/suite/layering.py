@@ -29,6 +29,20 @@ def used_sections(baseline: str | None) -> set[str]:
     return set(SECTIONS) - (unused if baseline else set())
 
 
+def _demos_file(demos: Located) -> str:
+    """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
+    place, keys = demos.places["path"], list(demos)
+    for key in keys[keys.index("path") + 1 :]:
+        if key != "seed":
+            raise InputError(
+                f"{demos.places[key]}: demos.{key} is for recording demonstrations, but {place} reads them from a"
+                " file. To record, set demos.path to null."
+            )
+    if not (path := place.resolve(demos["path"])).exists():
+        raise InputError(f"{place}: demos.path: there is no file or folder {path}.")
+    return str(path.resolve())
+
+
 class Resolver:
     """The settings of each method in one environment."""
 
@@ -64,10 +78,7 @@ class Resolver:
         values = validate(SECTIONS[section], merged, section).model_dump(mode="json")
         discrete = self._environment.spaces.discrete
         if section == "demos" and values["path"] is not None:
-            path = merged.places["path"].resolve(values["path"])
-            if not path.exists():
-                raise InputError(f"{merged.places['path']}: demos.path: there is no file or folder {path}.")
-            return {"path": str(path.resolve()), "seed": values["seed"]}
+            return {"path": _demos_file(merged), "seed": values["seed"]}
         for key, wrong in (("noise", values.get("noise") == "gaussian"), ("control_cost", values.get("control_cost"))):
             if wrong and discrete:
                 raise InputError(

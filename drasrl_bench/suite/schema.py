@@ -14,7 +14,7 @@ Count = Annotated[int, Field(ge=1, le=10_000)]
 
 class Demos(Settings):
     path: str | None = None
-    """A file or folder of demonstrations, relative to the suite. With one, the keys below but `seed` are not used."""
+    """A file or folder of demonstrations, relative to the suite. It replaces the keys below, but for `seed`."""
     count: Count = 10
     """Episodes to record from the demonstrator."""
     target_return: float | None = None

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.files import bundled
 from drasrl_bench.suite.located import read_yaml
 from support import cells, write
@@ -84,6 +85,28 @@ def test_sweeps_labels_and_filters():
 @pytest.mark.parametrize("path", sorted(bundled("suites").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_bundled_suite_is_valid(path):
     assert {cell.suite for cell in cells(path.stem)} == {path.stem}
+
+
+@pytest.mark.parametrize(
+    ("text", "assignments"),
+    [
+        ("", ["demos.count=2"]),
+        ("envs: {Hopper-v5: {demos: {count: 2}}}", []),
+        ("methods: {BC: {demos: {count: 2}}}", []),
+    ],
+)
+def test_a_setting_for_recording_is_not_lost_under_an_inherited_file(text, assignments):
+    suite, only = str(write("s.yaml", f"extends: paper\n{text}")), {"envs": ["Hopper"], "methods": ["BC"]}
+    with pytest.raises(ValueError, match=r"demos\.count is for recording .*paper\.yaml:\d+ reads them from a file"):
+        cells(suite, *assignments, **only)
+    assert cells(suite, *assignments, "demos.path=null", **only)[0].settings["demos"]["count"] == 2
+
+
+@pytest.mark.parametrize(("env", "count", "mean"), [("HalfCheetah", 1, 1129), ("Hopper", 4, 1305)])
+def test_the_bundled_demonstrations_are_within_a_tenth_of_the_papers(env, count, mean):
+    (cell,) = cells("paper", envs=[env], methods=["BC"])
+    returns = read_demos(Path(cell.settings["demos"]["path"]), cell.environment).recording.returns
+    assert len(returns) == count and returns.mean() == pytest.approx(mean, rel=0.1)
 
 
 def test_the_paper_suite_has_the_papers_settings():
