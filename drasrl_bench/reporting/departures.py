@@ -33,6 +33,9 @@ DEPARTURES = (
     ),
     Departure("shaping.offset", 0.0, 0.0, "A reward centred on zero makes falling over free."),
     Departure(
+        "shaping.normalize", "running", "none", "Running statistics move the reward's zero as the policy improves."
+    ),
+    Departure(
         "reward.unit_features",
         False,
         False,
@@ -95,6 +98,7 @@ DEPARTURES = (
         9,
         "Stepping many simulators together is faster. The paper gives no PPO settings; the value here is D-REX's.",
     ),
+    Departure("policy.gae_lambda", 0.95, 0.95, "Less noisy advantages, at the same discount."),
     Departure("policy.encoder", None, "nature", "A smaller network, for a CPU."),
     Departure(
         "policy.init",
