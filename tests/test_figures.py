@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import claims
 from drasrl_bench.reporting import grids, rendering
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.report import tables
@@ -37,6 +38,39 @@ def test_tables_of_results_are_those_that_the_files_give(name):
     true = [table for grid in made for table in tables_in(rendering.markdown(grid))]
     shown = [table for table in tables_in((ROOT / name).read_text(encoding="utf-8")) if re.search(r"\| -?\d", table)]
     assert shown and not [table for table in shown if table not in true]
+
+
+def test_reproductions_tables_are_those_that_the_files_give():
+    page = claims.PAGE.read_text(encoding="utf-8")
+    without_figures = re.sub(claims.ROWS, lambda table: "" if re.search(r"\| -?\d", table[0]) else table[0], page)
+    assert without_figures != page == claims.refilled(without_figures)
+
+
+@pytest.mark.parametrize(
+    ("worse", "middle", "margin"),
+    [
+        (4.0, 6, 4.303 / 3**0.5),  # Student's t at 97.5% is 4.303 with two degrees of freedom, and 2.776 with four
+        ([1.0, 2.0, 3.0], 8, 2.776 * (2 / 3) ** 0.5),
+    ],
+)
+def test_the_interval_of_a_lead_on_paper(worse, middle, margin):
+    assert claims.lead([9.0, 10.0, 11.0], worse) == pytest.approx((middle - margin, middle + margin), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "claimed", "verdict"),
+    [
+        (1, 9, 5, "holds"),
+        (1, 9, None, "holds"),
+        (1, 4, 5, "holds, by less"),
+        (-1, 4, 5, "does not hold"),
+        (-4, -1, None, "does not hold"),
+        (-1, 9, 5, "too few seeds to tell"),
+        (-1, 4, None, "too few seeds to tell"),
+    ],
+)
+def test_verdicts(low, high, claimed, verdict):
+    assert claims.verdict(low, high, claimed) == verdict
 
 
 def test_each_figure_of_performance_is_in_the_benchmark_that_its_section_links():

@@ -1,0 +1,134 @@
+"""The paper's claims on MuJoCo, judged by the results in `results/reference`.
+
+python benchmarks/claims.py    # rewrites the tables of docs/reproduction.md
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from scipy import stats
+
+from drasrl_bench.reporting import published, rendering
+from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Entry, Grid, figure, grid
+from drasrl_bench.reporting.groups import Group, group
+from drasrl_bench.reporting.report.tables import correlations
+from drasrl_bench.reporting.results import read_results
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS
+
+REFERENCE = Path(__file__).parents[1] / "results/reference"
+PAGE = Path(__file__).parents[1] / "docs/reproduction.md"
+ROWS = r"(?:\|.*\|\n)+"
+SUITES = ("paper", "context", "literal", "best")
+BOTH = ("HalfCheetah", "Hopper")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That `better` scores above `worse`."""
+
+    source: str
+    better: str
+    worse: str
+    metric: str = "return"
+    suite: str = "paper"
+    envs: tuple[str, ...] = BOTH
+
+
+CLAIMS = (
+    *(Claim("Table 1", "DRASRL", worse) for worse in (DEMONSTRATIONS, "BC", "D-REX", "SSRR")),
+    *(Claim("Table 3", "DRASRL", worse, "pearson") for worse in ("D-REX", "SSRR")),
+    *(Claim("Table 4", "DRASRL-K5", f"DRASRL-K{k}", suite="context", envs=("HalfCheetah",)) for k in (1, 10)),
+    Claim("Table 5", "DRASRL", "DRASRL-w/o-CL"),
+    Claim("Table 5", "DRASRL-w/o-CL", "D-REX"),
+    Claim("Figure 3", "DRASRL", "DRASRL-w/o-CL", "feature_order"),
+)
+
+
+def lead(better: Sequence[float], worse: Sequence[float] | float) -> tuple[float, float]:
+    """The 95% interval of a difference of means: Welch's between two methods' seeds, Student's against a constant."""
+    if isinstance(worse, Sequence):
+        low, high = stats.ttest_ind(better, worse, equal_var=False).confidence_interval()
+    else:
+        low, high = stats.ttest_1samp([value - worse for value in better], 0).confidence_interval()
+    return float(low), float(high)
+
+
+def verdict(low: float, high: float, claimed: float | None) -> str:
+    """Of a claimed lead, given the interval of ours. A claim with no figure is only that there is a lead."""
+    if low > 0:
+        return "holds, by less" if claimed and high < claimed else "holds"
+    return "does not hold" if high < (claimed or 0) else "too few seeds to tell"
+
+
+def judged(claim: Claim, env: str, groups: Sequence[Group]) -> list[str]:
+    """Its row: the paper's lead, ours with its interval, and the verdict."""
+    quotes = [published.quote(env, method, claim.metric) for method in (claim.better, claim.worse)]
+    claimed = quotes[0].mean - quotes[1].mean if quotes[0] and quotes[1] else None
+    row = [
+        claim.source,
+        f"{claim.better} over {claim.worse}",
+        figure(claimed, None, claim.metric) if claimed else EMPTY,
+    ]
+    whole = {
+        found.method: found
+        for found in groups
+        if (found.suite, found.env) == (claim.suite, f"{env}-v5") and len(found.values(claim.metric)) >= FEWEST_SEEDS
+    }
+    if {claim.better, claim.worse} - {DEMONSTRATIONS} - whole.keys():
+        return [*row, EMPTY, EMPTY, "not run"]
+    better = whole[claim.better]
+    worse = (
+        fmean(better.first.demo_returns) if claim.worse == DEMONSTRATIONS else whole[claim.worse].values(claim.metric)
+    )
+    low, high = lead(better.values(claim.metric), worse)
+    ours, *ends = (figure(value, None, claim.metric) for value in ((low + high) / 2, low, high))
+    return [*row, ours, " to ".join(ends), verdict(low, high, claimed)]
+
+
+def core_hours(groups: Sequence[Group]) -> list[list[str]]:
+    """A stage that several jobs share counts once, for the first suite that has it."""
+    rows, counted = [], set()
+    for suite in SUITES:
+        results = [result for found in groups if found.suite == suite for result in found.results]
+        seconds = {stage.key: stage.seconds for result in results for stage in result.stages.values()}
+        rows.append([suite, str(len(results)), f"{sum(seconds[key] for key in seconds.keys() - counted) / 3600:.1f}"])
+        counted |= seconds.keys()
+    return rows
+
+
+def tables(groups: Sequence[Group]) -> dict[str, Grid | None]:
+    """Each table that the page may ask for, by name."""
+    head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
+    texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
+    texts["cost"] = [["Suite", "Jobs", "Core-hours"], *core_hours(groups)]
+    made: dict[str, Grid | None] = {
+        name: Grid(name, [[Entry(text) for text in row] for row in rows]) for name, rows in texts.items()
+    }
+    for suite in SUITES:
+        own = [found for found in groups if found.suite == suite]
+        made[f"{suite} correlations"] = correlations(suite, own)
+        for metric in ("return", "feature_order"):
+            table = grid(suite, own, metric, quote=suite in ("paper", "context"))
+            made[f"{suite} {metric}"] = table and table.turned()
+    return made
+
+
+def refilled(page: str) -> str:
+    """The page, with the table under each `<!-- table: NAME -->` made anew."""
+    results, problems = read_results([REFERENCE])
+    if problems:
+        raise SystemExit("\n".join(map(str, problems)))
+    made = tables(group(results.values()))
+
+    def fill(place: re.Match[str]) -> str:
+        table = made[place["name"]]
+        return place["mark"] + "".join(re.findall(ROWS, rendering.markdown(table)) if table else [])
+
+    return re.sub(f"(?P<mark><!-- table: (?P<name>.+) -->\n)(?:{ROWS})?", fill, page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(refilled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
