@@ -1,5 +1,5 @@
 # Our own recipe for locomotion, at a fifth of the paper's RL. It was chosen on HalfCheetah and Hopper, with seeds from
-# 100 and other demonstrations; Ant had no part in that. The reward model is the paper's.
+# 100 and other demonstrations. The reward model is the paper's.
 name: best
 seeds: [0, 1, 2]
 unseen: false
@@ -23,7 +23,12 @@ envs:
   Ant-v5:
     demos: {path: demos/Ant-v5.npz}
 methods:
+  # Ant had no part in choosing this one.
   DRASRL-best:
     reward: {learner: drasrl}
+  # The answer to that one's standing still on Ant, so Ant is no fresh test of it.
+  DRASRL-best-held:
+    reward: {learner: drasrl}
+    ranked: {held_episodes: 20}
   BC:
     baseline: bc

@@ -14,6 +14,7 @@ from drasrl_bench.spaces import Spaces
 
 Actor = Callable[[np.ndarray], np.ndarray]
 Noise = Literal["uniform", "gaussian"]
+HELD_STEPS = 100
 
 
 @dataclass
@@ -119,3 +120,25 @@ def random_actor(spaces: Spaces, rng: np.random.Generator) -> Actor:
 
 def idle_actor(spaces: Spaces) -> Actor:
     return lambda observations: spaces.idle_actions(len(observations))
+
+
+def holding_actor(spaces: Spaces, rng: np.random.Generator) -> Actor:
+    """Holds a random action for `HELD_STEPS` on average, then another.
+
+    Continuous ones are mostly gentle, since a strong one only pins each joint at an end of its range.
+    """
+    held: np.ndarray | None = None
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        nonlocal held
+        count = len(observations)
+        actions, idle = spaces.random_actions(count, rng), spaces.idle_actions(count)
+        if not spaces.discrete:
+            actions = idle + (actions - idle) * rng.random((count, 1)) ** 2
+        if held is not None:
+            kept = rng.random(count) >= 1 / HELD_STEPS
+            actions[kept] = held[kept]
+        held = actions
+        return actions
+
+    return act

@@ -31,6 +31,7 @@ DEPARTURES = (
         4,
         "Standing still is not in the noisy data, so a reward may prefer it. D-REX's code adds such episodes on Atari.",
     ),
+    Departure("ranked.held_episodes", 0, 0, "Doing nothing shows one still pose, and a policy may find another."),
     Departure("shaping.offset", 0.0, 0.0, "A reward centred on zero makes falling over free."),
     Departure(
         "shaping.normalize", "running", "none", "Running statistics move the reward's zero as the policy improves."

@@ -16,6 +16,7 @@ from drasrl_bench.stages.graph import STAGES, Planner
 from drasrl_bench.stages.task import Node
 from drasrl_bench.suite.jobs import Cell
 from drasrl_bench.suite.layering import Resolved
+from drasrl_bench.suite.schema import IMPLIED
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,8 @@ def _difference(old: Resolved, new: Resolved) -> str | None:
         return "it holds a trained policy's returns, which this run would drop"
     if ("file_sha256" in old.get("demos", {})) != ("file_sha256" in new["demos"]):
         return "one has its demonstrations from a file, and the other from a demonstrator"
-    for section, values in old.items():
+    for section, stored in old.items():
+        values = IMPLIED.get(section, {}) | stored
         if section not in new:
             return f"it has {section} settings, and this run has none"
         for key in values.keys() & new[section].keys() if section != "demos" else values.keys() | new[section].keys():

@@ -12,6 +12,7 @@ from drasrl_bench.stages import bc, demos, evaluation, policy, quality, ranked, 
 from drasrl_bench.stages.task import Node
 from drasrl_bench.suite.jobs import Cell
 from drasrl_bench.suite.layering import PLUGIN_SECTIONS, Resolved
+from drasrl_bench.suite.schema import IMPLIED
 
 STAGES: dict[str, ModuleType] = {
     module.__name__.rpartition(".")[2]: module
@@ -47,6 +48,13 @@ def _outline(cell: Cell) -> dict[str, tuple[list[str], list[str]]]:
     }
 
 
+def _without_implied(settings: Resolved) -> Resolved:
+    return {
+        section: {key: value for key, value in values.items() if (key, value) not in IMPLIED.get(section, {}).items()}
+        for section, values in settings.items()
+    }
+
+
 class Planner:
     """Makes nodes. Jobs that need the same artifact get the same node."""
 
@@ -77,7 +85,7 @@ class Planner:
                 plugin = self._registry.get(kind, settings[section][kind]).fingerprint
                 steps = settings[stage].get("steps", 0) if kind == "backend" else 0
             portable = self.portable(settings)
-            recipe = digest([stage, STAGES[stage].VERSION, world, portable, plugin, baseline])
+            recipe = digest([stage, STAGES[stage].VERSION, world, _without_implied(portable), plugin, baseline])
             file = portable.get("demos", {}).get("file_sha256")
             fields = {"settings": settings, "plugin": plugin, "baseline": baseline, "steps": steps, "file": file}
             recipes.append((stage, inputs, fields | {"recipe": recipe, "simulator": environment.version}))

@@ -47,7 +47,7 @@ def make(task: Task) -> Summary:
     if ranked.rewards is None:
         return summary
 
-    # Do-nothing episodes are left out: they are not among the paper's ranked episodes.
+    # Do-nothing and held episodes are left out: they are not among the paper's ranked episodes.
     learned = [np.load(task.inputs["reward"] / "ranked-rewards.npy")]
     true, lengths = [ranked.rewards[: len(learned[0])]], [ranked.episodes.lengths[:noisy]]
     del ranked

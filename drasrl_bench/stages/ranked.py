@@ -1,11 +1,11 @@
-"""`ranked`: the clone's episodes under each noise level, and do-nothing episodes below them all."""
+"""`ranked`: the clone's episodes under each noise level, and episodes that keep still below them all."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from drasrl_bench.episodes import npz
-from drasrl_bench.episodes.collect import idle_actor, play, random_actor
+from drasrl_bench.episodes.collect import holding_actor, idle_actor, play, random_actor
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.reporting.statistics import spearman
 from drasrl_bench.stages.task import Summary, Task, mean
@@ -75,15 +75,14 @@ def make(task: Task) -> Summary:
 
     # Doing nothing may never end a game, so it lasts no longer than the longest other episode.
     limit, parts = int(noisy.episodes.lengths.max()), [noisy]
-    if settings.idle_episodes:
-        idle = play(
-            environment, idle_actor(spaces), settings.idle_episodes, task.rng("idle"), threads=threads, time_limit=limit
-        )
-        parts.append(
-            replace(
-                idle, episodes=replace(idle.episodes, noise_levels=np.full(settings.idle_episodes, settings.idle_level))
-            )
-        )
+    for name, actor, count in (
+        ("idle", idle_actor(spaces), settings.idle_episodes),
+        ("held", holding_actor(spaces, task.rng("holding")), settings.held_episodes),
+    ):
+        if count:
+            still = play(environment, actor, count, task.rng(name), threads=threads, time_limit=limit)
+            lowest = replace(still.episodes, noise_levels=np.full(count, settings.idle_level))
+            parts.append(replace(still, episodes=lowest))
     npz.save(task.folder / "episodes.npz", Recording.join(parts))
     rng = task.rng("probe")
     for name, actor in (("idle", idle_actor(spaces)), ("random", random_actor(spaces, rng))):

@@ -85,7 +85,8 @@ class Resolver:
                     f"{merged.places[key]}: this {section}.{key} needs continuous actions; those of {self._label} are"
                     " discrete."
                 )
-        if section == "ranked" and values["idle_episodes"] and values["idle_level"] < max(values["noise_levels"]):
+        has_lowest_rank = section == "ranked" and (values["idle_episodes"] or values["held_episodes"])
+        if has_lowest_rank and values["idle_level"] < max(values["noise_levels"]):
             place = merged.places.get("idle_level") or merged.places["noise_levels"]
             raise InputError(
                 f"{place}: ranked.idle_level is below the highest noise level, so it would not be the lowest rank."

@@ -43,8 +43,10 @@ class Ranked(Settings):
     """A random action with chance ε; or Gaussian noise on every action, with ε times the action range as deviation."""
     idle_episodes: int = Field(5, ge=0, le=10_000)
     """Do-nothing episodes, added as the lowest rank. 0 turns them off."""
+    held_episodes: int = Field(0, ge=0, le=10_000)
+    """Episodes of random actions, each held for about 100 steps, added to that rank: keeping still in many poses."""
     idle_level: float = Field(1.0, gt=0)
-    """The noise level that they count as."""
+    """The noise level that both kinds count as."""
 
     @field_validator("noise_levels")
     @classmethod
@@ -151,5 +153,8 @@ SECTIONS: dict[str, type[Settings]] = {
     "quality": Quality,
     "compute": Compute,
 }
+
+IMPLIED: dict[str, dict[str, object]] = {"ranked": {"held_episodes": 0}}
+"""What a result without these settings had. At such a value a setting is in no key, so that the result stays done."""
 
 BASELINES = ("bc", "true-reward", "constant-reward")

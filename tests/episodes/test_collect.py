@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from drasrl_bench.episodes.collect import add_noise
+from drasrl_bench.episodes.collect import add_noise, holding_actor
 from drasrl_bench.seeding import draw_seeds, stream
 from support import environment, random_play
 
@@ -25,6 +25,21 @@ def test_noise_levels_mean_what_they_say():
     spaces, rng, still = environment().spaces, np.random.default_rng(0), np.zeros((20_000, 1))
     assert (add_noise(spaces, still, np.full(20_000, 0.3), "uniform", rng) != 0).mean() == pytest.approx(0.3, abs=0.01)
     assert add_noise(spaces, still, np.full(20_000, 0.1), "gaussian", rng).std() == pytest.approx(0.2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "size"),
+    [
+        # Within ±2, the mean of |2u|·v² is 1/3. Of three discrete actions, a new draw repeats the old one in three.
+        ("Pendulum-v1", 0.01, 1 / 3),
+        ("Acrobot-v1", 0.01 * 2 / 3, 1),
+    ],
+)
+def test_held_actions_last_a_hundred_steps_and_are_mostly_gentle(name, changes, size):
+    act = holding_actor(environment(name).spaces, np.random.default_rng(0))
+    actions = np.array([act(np.zeros((1000, 1))) for _ in range(500)])
+    assert (actions[1:] != actions[:-1]).mean() == pytest.approx(changes, rel=0.05)
+    assert np.abs(actions).mean() == pytest.approx(size, rel=0.1)
 
 
 def test_seeds_and_stages_share_no_stream():

@@ -17,7 +17,7 @@ from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.inventory import in_use
 from drasrl_bench.running.store import Store
 from drasrl_bench.training.run import Observer
-from support import environment, plan_of, random_play, run_here, tiny_suite, write
+from support import ROOT, environment, plan_of, random_play, run_here, tiny_suite, write
 
 RESULT = Path("results/tiny/Cart/DRASRL/seed-0.json")
 FIELDS = {"title": "t", "seconds": 0, "device": "cpu", "warnings": []}
@@ -34,6 +34,7 @@ def keys(*arguments, **options):
         ("shaping.offset=1", "quality policy evaluation"),
         ("reward.context=2", "reward quality policy evaluation"),
         ("seeds=[1]", "bc ranked reward quality policy evaluation"),
+        ("ranked.held_episodes=1", "ranked reward quality policy evaluation"),
         ("unseen.steps=99", "unseen quality"),
         ("demos.seed=1", "demos bc ranked reward unseen quality policy evaluation"),
         ("kwargs.max_episode_steps=9", "demos bc ranked reward unseen quality policy evaluation"),
@@ -98,6 +99,14 @@ def test_a_result_is_done_without_the_cache_and_is_replaced_only_with_force(cli)
     assert (
         cli("run", suite, "--set", "policy.steps=64", "--force", "--jobs", 1)[0] == 0 and RESULT.read_bytes() != before
     )
+
+
+def test_a_result_from_before_a_setting_existed_stays_done_and_is_not_replaced_in_silence():
+    shutil.copytree(ROOT / "results/reference/best/Ant-v5/DRASRL-best", "results/best/Ant-v5/DRASRL-best")
+    assert "held_episodes" not in Path("results/best/Ant-v5/DRASRL-best/seed-0.json").read_text()
+    only = {"envs": ["Ant"], "methods": ["DRASRL-best"]}
+    assert not plan_of("best", **only).pending
+    assert "held_episodes is 0, not 1" in plan_of("best", "ranked.held_episodes=1", **only).conflicts[0]
 
 
 def test_a_result_without_rl_is_completed_without_force():

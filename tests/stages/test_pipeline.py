@@ -97,6 +97,17 @@ def test_gaussian_noise_and_no_idle_episodes():
     assert ranked.noise_levels.tolist() == [0, 0, 0.5, 0.5, 1, 1] and (np.abs(ranked.actions[-100:]) == 1).mean() > 0.4
 
 
+def test_held_episodes_join_the_lowest_rank_and_leave_the_others_as_they_were():
+    ranked = []
+    for held in (0, 2):
+        more = [mediocre_demos(), "ranked.idle_level=2", f"ranked.held_episodes={held}"]
+        run_here(tiny_suite(), *more, until="quality", out=f"out{held}")
+        ranked.append(npz.load(next(Path(f"out{held}/.cache").glob("*/ranked-*/episodes.npz"))).episodes)
+    assert ranked[1].noise_levels.tolist() == [0, 0, 0.5, 0.5, 1, 1, 2, 2, 2]
+    assert np.array_equal(ranked[1].actions[:-100], ranked[0].actions)
+    assert ranked[1].actions[-100:].all() and len(np.unique(ranked[1].actions[-100:])) < 10
+
+
 def test_a_saved_policy_keeps_its_normaliser_and_acting_does_not_move_it():
     result = run_here(tiny_suite(), "evaluation.deterministic=true")["DRASRL"]
     policy = drasrl_bench.load_policy("results/tiny/Cart/DRASRL/seed-0")
