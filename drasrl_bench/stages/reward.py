@@ -63,8 +63,9 @@ def make(task: Task) -> Summary:
         name: float(scale.standardized(finite_rewards(model, episodes)).mean()) for name, episodes in probed.items()
     }
     if probe["idle"] > probe["demos"]:
+        advice = " Try more ranked.idle_episodes." if "ranked" in learner.needs else ""
         task.warn(
             f"the learned reward scores doing nothing above the demonstrations ({probe['idle']:.2f} against "
-            f"{probe['demos']:.2f} deviations a step), so RL may learn to do nothing. Try more ranked.idle_episodes."
+            f"{probe['demos']:.2f} deviations a step), so RL may learn to do nothing.{advice}"
         )
     return {"mean": scale.mean, "deviation": scale.deviation, "probe": probe}

@@ -144,10 +144,11 @@ def test_a_clone_that_noise_does_not_make_worse_is_warned_of(with_rewards):
     assert premise_warning(good) is None and "make the clone worse" in premise_warning(useless)
 
 
-def test_a_reward_that_prefers_doing_nothing_is_warned_of():
+@pytest.mark.parametrize("needs", ["ranked", "demos"])
+def test_a_reward_that_prefers_doing_nothing_is_warned_of(needs):
     write(
         "lazy.py",
-        """
+        f"""
         from drasrl_bench import api
 
         class Model(api.RewardModel):
@@ -155,7 +156,7 @@ def test_a_reward_that_prefers_doing_nothing_is_warned_of():
                 return -observations[:, 0].abs()
 
         class Lazy(api.RewardLearner):
-            name = "lazy"
+            name, needs = "lazy", ({needs!r},)
             def build(self, spaces): return Model()
             def fit(self, model, data, run): pass
 
@@ -166,5 +167,6 @@ def test_a_reward_that_prefers_doing_nothing_is_warned_of():
     result = run_here(tiny_suite("plugins: [lazy.py]"), mediocre_demos(), "reward.learner=lazy", until="quality")[
         "DRASRL"
     ]
-    assert any("doing nothing above the demonstrations" in warning for warning in result.warnings)
+    (warning,) = [warning for warning in result.warnings if "doing nothing above the demonstrations" in warning]
+    assert ("ranked.idle_episodes" in warning) == (needs == "ranked")
     assert result.returns is None and "policy" not in result.stages
