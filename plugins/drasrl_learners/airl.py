@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from drasrl_bench.api import BatchedEnv, Episodes, Normalizer, Policy, RewardFreeEnv, Run, Spaces, mlp
+from drasrl_bench.api import BatchedEnv, Episodes, Policy, RewardFreeEnv, Run, Spaces, mlp
 
 GENERATOR_NOISE = (0, 0, 0, 0, 0, 0.05, 0.1, 0.15, 0.2, 0.25)
 ENVS, HORIZON = 40, 100
 GAMMA, GAE_LAMBDA, CLIP, EPOCHS, MINIBATCH = 0.99, 0.95, 0.2, 5, 500
-DISCRIMINATOR_STEPS, DISCRIMINATOR_BATCH, REPLAY_ROLLOUTS = 10, 256, 125
+DISCRIMINATOR_STEPS, DISCRIMINATOR_BATCH, REPLAY_ROLLOUTS = 10, 32, 125
 
 
 def importance_weight(log_density: Tensor, noise: Tensor, action_size: int) -> Tensor:
@@ -29,7 +29,7 @@ class Generator(Policy):
         size = spaces.observation_shape[0]
         self.actor, self.critic = mlp([size, 64, 64, spaces.action_size]), mlp([size, 64, 64, 1])
         self.actor[-1].get_parameter("weight").data *= 0.01
-        self.log_std = nn.Parameter(torch.full((spaces.action_size,), -0.5))
+        self.log_std = nn.Parameter(torch.zeros(spaces.action_size))
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.actor(self.normalize(observations))
@@ -42,16 +42,18 @@ class Generator(Policy):
 
 
 class Discriminator(nn.Module):
+    """On raw states and small batches, as SSRR has it. A stronger one soon wins outright, and then teaches nothing."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.normalizer, self.g, self.v = Normalizer(size), mlp([size, 32, 32, 1]), mlp([size, 32, 32, 1])
+        self.g, self.v = mlp([size, 32, 32, 1]), mlp([size, 32, 32, 1])
 
     def reward(self, states: Tensor) -> Tensor:
-        return self.g(self.normalizer(states)).squeeze(-1)
+        return self.g(states).squeeze(-1)
 
     def forward(self, states: Tensor, reached: Tensor) -> Tensor:
         """f = g(s) + V(s′) − V(s)."""
-        return self.reward(states) + (self.v(self.normalizer(reached)) - self.v(self.normalizer(states))).squeeze(-1)
+        return self.reward(states) + (self.v(reached) - self.v(states)).squeeze(-1)
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,10 @@ def noisy_airl(demos: Episodes, env: RewardFreeEnv, config: Any, run: Run) -> tu
     shown = [run.tensor(array) for array in arrays]
     batch, noise = env.batch(ENVS), np.resize(np.array(GENERATOR_NOISE, dtype=np.float32), ENVS)
 
-    # Both networks scale states by the demonstrations and the first, near-random rollout together.
+    # The generator scales states by the demonstrations and the first, near-random rollout together.
     replay = [_roll_out(generator, batch, noise, run)]
-    seen = np.concatenate([arrays[0], replay[0].states.flatten(0, 1).cpu().numpy()])
-    for normalizer in (generator.normalizer, discriminator.normalizer):
-        assert normalizer is not None
-        normalizer.update(seen)
+    assert generator.normalizer is not None
+    generator.normalizer.update(np.concatenate([arrays[0], replay[0].states.flatten(0, 1).cpu().numpy()]))
 
     generator_optimizer = torch.optim.Adam(generator.parameters(), 5e-4, fused=True)
     optimizer = torch.optim.Adam(discriminator.parameters(), 1e-3, fused=True)

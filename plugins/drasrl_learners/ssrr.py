@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 
-from drasrl_bench.api import JobError, LearnerData, RewardLearner, Run, Settings, Spaces, sample_snippets
+from drasrl_bench.api import Episodes, JobError, LearnerData, RewardLearner, Run, Settings, Spaces, sample_snippets
 from drasrl_learners.airl import noisy_airl
 from drasrl_learners.ensemble import Ensemble
 
 NOISE_LEVELS = np.arange(20) / 20
 TARGET_SCALE = 10
+INITIAL_DEVIATION = 0.001
 
 
 def sigmoid(noise: np.ndarray, height: float, slope: float, middle: float, floor: float) -> np.ndarray:
@@ -31,7 +32,7 @@ class SSRR(RewardLearner):
     """Noisy-AIRL, a sigmoid fitted to its returns under noise, and a reward regressed on that curve."""
 
     name = "ssrr"
-    version = "1"
+    version = "2"
     check_settings = {
         "airl_steps": 32_000,
         "episodes": 1,
@@ -41,14 +42,14 @@ class SSRR(RewardLearner):
         "hidden": (32,),
         "learning_rate": 3e-3,
     }
-    needs = ("demos", "env")
+    needs = ("demos", "ranked", "env")
     observations = ("vectors",)
     actions = ("continuous",)
 
     class Config(Settings):
-        airl_steps: int = Field(2_000_000, ge=1)
+        airl_steps: int = Field(1_000_000, ge=1)
         """Environment steps of Noisy-AIRL's generator."""
-        airl_entropy: float = Field(0.0, ge=0)
+        airl_entropy: float = Field(0.01, ge=0)
         """The weight of the generator's entropy bonus."""
         episodes: int = Field(5, ge=1)
         """Episodes of the generator at each of 20 noise levels."""
@@ -72,27 +73,38 @@ class SSRR(RewardLearner):
         """The weight of ΣW² in the loss."""
 
     def build(self, spaces: Spaces) -> Ensemble:
-        return Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
+        model = Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
+        # A step's target is about 0.01 at most, which torch's usual first weights would drown in chance.
+        for parameter in model.parameters():
+            torch.nn.init.normal_(parameter, std=INITIAL_DEVIATION if parameter.ndim > 1 else 0.0)
+        return model
 
     def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
         config, rng = self.config, run.rng
         generator, discriminator = noisy_airl(data.demos, data.env, config, run)
-        levels = NOISE_LEVELS.repeat(config.episodes)
-        episodes = data.env.rollouts(lambda observations: generator.act(observations, rng), levels)
+        played = data.env.rollouts(lambda states: generator.act(states, rng), NOISE_LEVELS.repeat(config.episodes))
         with torch.no_grad():
-            rewards = discriminator.reward(run.tensor(episodes.states(np.arange(episodes.step_count)))).cpu().numpy()
+            rewards = discriminator.reward(run.tensor(played.states(np.arange(played.step_count)))).cpu().numpy()
         # g has no zero point of its own. Where lengths differ, one below zero would rank the shortest episodes first.
-        returns = episodes.totals(rewards - rewards.min()).reshape(len(NOISE_LEVELS), -1).mean(axis=1)
-        worth = TARGET_SCALE * sigmoid(levels, *fit_sigmoid(NOISE_LEVELS, returns))
+        returns = played.totals(rewards - rewards.min()).reshape(len(NOISE_LEVELS), -1).mean(axis=1)
+        self.regress(model, played, data.ranked, fit_sigmoid(NOISE_LEVELS, returns), data.env.time_limit, run)
 
+    def regress(
+        self, model: Ensemble, played: Episodes, ranked: Episodes, curve: np.ndarray, time_limit: int, run: Run
+    ) -> None:
+        """Fit snippets' summed rewards to the curve. Of `ranked`, only the lowest rank counts: the idle episodes."""
+        config, rng, episodes = self.config, run.rng, Episodes.join([played, ranked])
+        assert episodes.noise_levels is not None
+        usable = np.flatnonzero((np.arange(len(episodes)) < len(played)) | (episodes.noise_levels >= 1))
+        worth = TARGET_SCALE * sigmoid(episodes.noise_levels, *curve)
         for update in run.track(config.members * config.updates):
             if update % config.updates == 0:
                 member = model.member(update // config.updates)
                 optimizer = member.optimizer(config.learning_rate, config.weight_penalty)
-                chosen = rng.integers(len(episodes), size=config.snippets)
+                chosen = rng.choice(usable, config.snippets)
                 snippets = sample_snippets(episodes, chosen, rng.integers(50, 500, config.snippets), rng)
                 lengths = snippets.mask.sum(axis=1)
-                targets = worth[chosen] * lengths / data.env.time_limit
+                targets = worth[chosen] * lengths / time_limit
             rows, samples = rng.integers(config.snippets, size=config.batch_size), config.snippet_samples
             # One step from each of equal parts of the snippet.
             parts = (np.arange(samples) + rng.random((len(rows), samples))) / samples
