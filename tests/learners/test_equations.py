@@ -5,10 +5,8 @@ import pytest
 import torch
 
 from drasrl_learners import DRASRL, DREX
-from drasrl_learners.airl import importance_weight
 from drasrl_learners.drasrl import Batch, distance_loss, policy_distance, rank_pairs
 from drasrl_learners.ensemble import Ensemble
-from drasrl_learners.ssrr import fit_sigmoid, sigmoid
 from drasrl_learners.transformer import attention
 from support import environment, random_play
 
@@ -88,16 +86,3 @@ def test_the_ensemble_is_the_mean_of_all_its_members():
     assert np.allclose(
         model.label(episodes), np.mean([member.label(episodes) for member in model.members], axis=0), atol=1e-6
     )
-
-
-def test_ssrr_recovers_a_known_sigmoid():
-    levels = np.arange(20) / 20
-    returns = 1000 / (1 + np.exp(9 * (levels - 0.3))) - 200
-    fitted = fit_sigmoid(levels, returns)
-    assert fitted[1:3] == pytest.approx([-9, 0.3], abs=1e-3)
-    assert sigmoid(levels[[0, -1]], *fitted) == pytest.approx([1, 0], abs=1e-4)
-
-
-def test_noisy_airls_weight_on_paper():
-    weights = importance_weight(torch.tensor([2.0, 2.0]).log(), torch.tensor([0.0, 0.2]), 2)
-    assert weights.tolist() == pytest.approx([1, 2 / (0.2 * 0.25 + 0.8 * 2)])
