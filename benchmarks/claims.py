@@ -103,7 +103,7 @@ def tables(groups: Sequence[Group]) -> dict[str, Grid | None]:
     """Each table that the page may ask for, by name."""
     head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
-    texts["cost"] = [["Suite", "Jobs", "Core-hours"], *core_hours(groups)]
+    texts["cost"] = [["Suite", "Jobs run", "Core-hours"], *core_hours(groups)]
     made: dict[str, Grid | None] = {
         name: Grid(name, [[Entry(text) for text in row] for row in rows]) for name, rows in texts.items()
     }

@@ -69,7 +69,8 @@ def test_every_setting_name_key_metric_and_departure_is_documented():
         ]
     assert not [name for name in api.__all__ if f"`{name}" not in page("api")]
     assert not [name for name in [*Result.model_fields, *METRICS] if f"`{name}`" not in page("results")]
-    assert not [departure.setting for departure in DEPARTURES if f"`{departure.setting}`" not in page("methods")]
+    listed = re.findall(r"`(\w+\.\w+)`", page("methods").partition("## Departures")[2])
+    assert set(listed) == {departure.setting for departure in DEPARTURES}
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -87,3 +87,9 @@ def test_each_figure_of_performance_is_in_the_benchmark_that_its_section_links()
             )
             checked += 1
     assert checked > 30
+
+
+def test_the_readmes_scatter_is_that_of_the_committed_result():
+    result = json.loads((REFERENCE / "quick/HalfCheetah-v5/DRASRL/seed-0.json").read_text(encoding="utf-8"))
+    drawing = (ROOT / "docs/quick-scatter.svg").read_text(encoding="utf-8")
+    assert f"HalfCheetah: DRASRL, r = {result['quality']['pearson']:.3f}" in drawing

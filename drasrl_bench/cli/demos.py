@@ -55,7 +55,7 @@ def check(
         + (f"; {demos.clipped:.0%} of action values are clipped to the bounds" if demos.clipped else ""),
         "replay:   "
         + (
-            f"one step misses by {replayed.stored:.2g}, and moves by {replayed.motion:.2g}"
+            f"a typical step changes the state by {replayed.motion:.2g}, and replays to within {replayed.stored:.2g}"
             if replayed
             else "not possible in this environment"
         ),

@@ -12,6 +12,8 @@ from drasrl_bench.names import short_name
 from drasrl_bench.reporting.groups import Group
 
 _SMALLER = "Set otherwise by this suite."
+_CLONE = "A quicker clone, with standardised observations and AdamW, stands in for D-REX's."
+_PPO = "Chosen for return a second. The paper gives no PPO settings; the value here is D-REX's."
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,10 @@ DEPARTURES = (
         "A sample of a snippet's steps gives nearly its sum, in an eighth of the time.",
         "ssrr",
     ),
-    Departure(
-        "bc.updates",
-        50_000,
-        75_000,
-        "A quicker clone, with standardised observations and AdamW, stands in for D-REX's.",
-    ),
+    Departure("bc.updates", 50_000, 75_000, _CLONE),
+    Departure("bc.hidden", (256, 256, 256, 256), None, _CLONE),
+    Departure("bc.standardize", False, None, _CLONE),
+    Departure("bc.learning_rate", 1e-4, 1e-4, _CLONE),
     Departure("bc.encoder", None, "nature", "A smaller network, for a CPU."),
     Departure("ranked.noise", "uniform", "uniform", _SMALLER),
     Departure("ranked.episodes", 5, 20, _SMALLER),
@@ -99,6 +99,11 @@ DEPARTURES = (
         9,
         "Stepping many simulators together is faster. The paper gives no PPO settings; the value here is D-REX's.",
     ),
+    Departure("policy.horizon", 2048, 128, _PPO),
+    Departure("policy.epochs", 10, 4, _PPO),
+    Departure("policy.minibatch", 64, 288, _PPO),
+    Departure("policy.learning_rate", 3e-4, 2.5e-4, _PPO),
+    Departure("policy.log_std", 0.0, None, _PPO),
     Departure("policy.gae_lambda", 0.95, 0.95, "Less noisy advantages, at the same discount."),
     Departure("policy.encoder", None, "nature", "A smaller network, for a CPU."),
     Departure(
@@ -120,7 +125,8 @@ def in_force(groups: Sequence[Group]) -> list[list[str]]:
             ours = result.shaping_offset if departure.setting == "shaping.offset" else result.setting(departure.setting)
             if (
                 ours is not None
-                and theirs not in (None, ours)
+                and theirs is not None
+                and _shown(theirs) != _shown(ours)
                 and departure.learner in (None, result.setting("reward.learner"))
             ):
                 places[departure, _shown(ours), _shown(theirs)].append(group)
@@ -143,4 +149,6 @@ def in_force(groups: Sequence[Group]) -> list[list[str]]:
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_shown, value))
     return str(value).lower() if isinstance(value, bool | str) else f"{value:,.10g}"

@@ -42,7 +42,7 @@ class Generator(Policy):
 
 
 class Discriminator(nn.Module):
-    """On raw states and small batches, as SSRR has it. A stronger one soon wins outright, and then teaches nothing."""
+    """On raw states, as in the code of SSRR's authors."""
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -50,7 +50,7 @@ def paper_table(number: int, groups: Sequence[Group]) -> Grid:
             )
             seeds = max(len(group.values(metric)) for group in row)
             source = ", ".join(
-                [suite, *(f"{steps / 1e6:g}M steps" for steps in budgets), f"{seeds} seed{'s' * (seeds > 1)}"]
+                [f"suite {suite}", *(f"{steps / 1e6:g}M steps" for steps in budgets), f"{seeds} seed{'s' * (seeds > 1)}"]
             )
             texts = [
                 (
