@@ -49,9 +49,8 @@ def paper_table(number: int, groups: Sequence[Group]) -> Grid:
                 sorted({group.first.setting("policy.steps") for group in row} - {None}) if metric == "return" else []
             )
             seeds = max(len(group.values(metric)) for group in row)
-            source = ", ".join(
-                [f"suite {suite}", *(f"{steps / 1e6:g}M steps" for steps in budgets), f"{seeds} seed{'s' * (seeds > 1)}"]
-            )
+            lengths = (f"{steps / 1e6:g}M steps" for steps in budgets)
+            source = ", ".join([f"suite {suite}", *lengths, f"{seeds} seed{'s' * (seeds > 1)}"])
             texts = [
                 (
                     reference(row, metric)
