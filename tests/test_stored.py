@@ -1,0 +1,58 @@
+"""What a release stored still opens, whole, and gives what it gave then.
+
+Each folder of `stored/` holds tiny runs of every built-in plugin on the toy task, with `outputs.json`, which is what
+`outputs` gave for each job when they were made. Never make one again: a new format gets a new folder.
+"""
+
+import json
+
+import numpy as np
+import pytest
+
+from drasrl_bench import load_policy, load_reward
+from drasrl_bench.episodes.reading import read_demos
+from drasrl_bench.reporting.results import read_result
+from support import ROOT, cells, environment
+
+FORMATS = sorted((ROOT / "tests/stored").glob("format-*"))
+JOBS = [(folder, job) for folder in FORMATS for job in json.loads((folder / "outputs.json").read_text())]
+each_job = pytest.mark.parametrize(("folder", "job"), JOBS, ids=lambda value: getattr(value, "name", value))
+
+
+def demonstration(folder, job):
+    name = job.partition("/")[0]
+    env = environment(discrete=name != "continuous", frames=name == "frames")
+    return read_demos(folder / f"demos/{name}.npz", env).recording
+
+
+def outputs(folder, job):
+    """What the job's models make of its demonstration's first 8 steps."""
+    episodes, models, made = demonstration(folder, job).episodes, folder / "results" / job / "seed-0", {}
+    states, actions = episodes.states(np.arange(9)), episodes.actions[:8]
+    if (models / "reward.safetensors").exists():
+        reward = load_reward(models)
+        made |= {"raw": reward(states, actions, shaped=False), "shaped": reward(states, actions)}
+    if (models / "policy.safetensors").exists():
+        policy, rng = load_policy(models), np.random.default_rng(0)
+        made |= {"likeliest": [policy(state) for state in states], "drawn": [policy(state, rng) for state in states]}
+    return {name: np.ravel(values).tolist() for name, values in made.items()}
+
+
+@each_job
+def test_models_give_what_they_gave(folder, job):
+    then = json.loads((folder / "outputs.json").read_text())[job]
+    assert outputs(folder, job) == {name: pytest.approx(values, abs=1e-3) for name, values in then.items()}
+
+
+@each_job
+def test_results_and_demonstrations_open_whole(folder, job):
+    path = folder / "results" / job / "seed-0.json"
+    then, now = json.loads(path.read_text(encoding="utf-8")), read_result(path).model_dump(mode="json")
+    assert {key: now[key] for key in then} == then
+    assert demonstration(folder, job).returns.tolist() == pytest.approx(then["demo_returns"], abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_the_exported_suite_still_names_its_jobs(folder):
+    named = {f"{cell.env}/{cell.method}" for cell in cells(str(folder / "demos/suite.yaml"))}
+    assert named == {job for stored, job in JOBS if stored == folder and not job.startswith("frames")}
