@@ -162,8 +162,8 @@ class Report:
         return [
             self._tables(
                 "Returns",
-                "The best learned method is in bold. true-reward is the ceiling, and constant-reward is what staying"
-                " alive earns.",
+                "The best learned method is in bold. true-reward is what the same RL earns on the environment's own"
+                " reward, and constant-reward what staying alive earns.",
                 [grid.turned() if len(grid.rows[0]) > grids.MOST_COLUMNS else grid for grid in returns],
                 [f"This suite has no {' or '.join(absent)} baseline."] if absent else [],
             ),
