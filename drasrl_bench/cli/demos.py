@@ -5,65 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from drasrl_bench.cli import options
+from drasrl_bench.cli import demos_check, options
 from drasrl_bench.cli.output import say
 from drasrl_bench.errors import InputError
-from drasrl_bench.names import printable
 
 app = typer.Typer(help="Check demonstrations, or export a suite's.", no_args_is_help=True)
-
-
-@app.command()
-def check(
-    path: Annotated[Path, Argument(help="The demonstrations.")], env: options.Env, kwargs: options.EnvKwargs = None
-) -> None:
-    """Say what demonstrations hold, and whether they fit an environment."""
-    from drasrl_bench.envs import open_environment
-    from drasrl_bench.envs.base import EnvSpec
-    from drasrl_bench.episodes.checks import examine, replay
-    from drasrl_bench.episodes.formats.raw import Misleading
-    from drasrl_bench.episodes.reading import read_demos
-    from drasrl_bench.suite.located import plain, read_assignment
-
-    keywords = {
-        key: value for text in kwargs or () for key, value in plain(read_assignment("--env-kwarg", text)).items()
-    }
-    try:
-        environment = open_environment(EnvSpec(id=env, kwargs=keywords, search_path=(str(Path.cwd()),)))
-    except InputError as error:
-        raise InputError(f"--env {env}: {error}") from error
-    try:
-        demos = read_demos(path, environment)
-    except Misleading as error:
-        print(printable(f"FAILED: {error}"))
-        raise typer.Exit(1) from None
-    episodes, returns = demos.recording.episodes, demos.recording.returns
-    replayed = replay(episodes, environment)
-    faults, warnings = examine(demos, environment, replayed)
-    lines = [
-        f"episodes: {len(episodes):,}, with {episodes.step_count:,} steps (SHA-256 {episodes.sha256()[:12]})",
-        f"lengths:  mean {episodes.lengths.mean():,.1f}, from {episodes.lengths.min():,} to {episodes.lengths.max():,}",
-        "returns:  "
-        + (
-            "not known, as there are no rewards"
-            if returns is None
-            else f"mean {returns.mean():,.1f}, from {returns.min():,.1f} to {returns.max():,.1f}"
-        ),
-        f"spaces:   they fit {env}, with no NaN"
-        + (f"; {demos.clipped:.0%} of action values are clipped to the bounds" if demos.clipped else ""),
-        "replay:   "
-        + (
-            f"a typical step changes the state by {replayed.motion:.2g}, and replays to within {replayed.stored:.2g}"
-            if replayed
-            else "not possible in this environment"
-        ),
-        *(f"warning: {warning}" for warning in warnings),
-        *([f"FAILED: {fault}" for fault in faults] or ["OK"]),
-    ]
-    print("\n".join(map(printable, lines)))
-    raise typer.Exit(1 if faults else 0)
+app.command()(demos_check.check)
 
 
 @app.command()

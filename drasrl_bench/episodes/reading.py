@@ -1,171 +1,212 @@
 """Users' demonstrations, from any format to episodes that fit an environment's spaces."""
 
-import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes import formats
+from drasrl_bench.episodes.assembly import Piece, assemble
 from drasrl_bench.episodes.formats import minari
-from drasrl_bench.episodes.formats.arrays import read_hdf5, read_npz
-from drasrl_bench.episodes.formats.csv import read_csv
-from drasrl_bench.episodes.formats.raw import PICKLE_ADVICE, Misleading, RawEpisode, check_size
+from drasrl_bench.episodes.formats.table import Misleading, Table, check_size
+from drasrl_bench.episodes.naming import Chosen, choose, flag, listing, unused
+from drasrl_bench.episodes.options import ReadOptions
+from drasrl_bench.episodes.roles import fold
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import InputError
 from drasrl_bench.spaces import Spaces
 
-_READERS = {".npz": read_npz, ".h5": read_hdf5, ".hdf5": read_hdf5, ".csv": read_csv, ".tsv": read_csv}
-_PICKLES = (".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib")
+AS_WRITTEN = ReadOptions()
 
 
 @dataclass(frozen=True)
+class HeldFlag:
+    """A flag that ends episodes, and is on in consecutive steps."""
+
+    name: str
+    episodes: int
+    """How many one-step episodes that makes."""
+    leave_out: str
+    """The `--map` that leaves it out."""
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What the file says of its episodes' boundaries."""
+
+    source: str | None
+    held: HeldFlag | None
+    unused: list[str]
+    """Names with no role, one of which may mark them."""
+
+
+@dataclass(frozen=True, eq=False)
 class Demonstrations:
     recording: Recording
-    clipped: float
-    """The share of action values that lay beyond the bounds."""
+    """Whole transitions only: an episode that lacks the state which its last action reached is a step shorter here."""
+    lengths: np.ndarray
+    """The steps of each of the file's episodes."""
+    returns: np.ndarray | None
+    """The sum of all the rewards of each of the file's episodes."""
+    scores: np.ndarray | None
+    """The file's own `episode_scores`, for each of its episodes."""
+    kept: np.ndarray
+    """Which of the file's episodes `recording` holds: all but those without one whole transition."""
+    warnings: list[str]
+    """What reading had to assume. `checks.examine` gives these and its own."""
+    beyond: np.ndarray
+    """For each value of the action, the share of steps in which it lay beyond its bounds."""
+    marks: Marks
+    observed: str
 
 
-def _read_file(path: Path) -> list[RawEpisode]:
+def locate(name: str, folder: Path) -> Path:
+    """The file or folder `name`, relative to `folder`, or else the downloaded Minari dataset with that id."""
+    if (path := folder / Path(name).expanduser()).exists():
+        return path
+    if not re.fullmatch(r"([-\w]+/)*[-\w]+-v\d+", name):
+        raise InputError(f"{path}: there is no such file or folder.")
+    if not minari.data_folder(dataset := minari.datasets_folder() / name):
+        raise InputError(
+            f"{path}: there is no such file or folder, nor a Minari dataset at {dataset}. To fetch one: minari"
+            f" download {name}"
+        )
+    return dataset
+
+
+@contextmanager
+def _at(place: object) -> Iterator[None]:
+    """Says where a fault lies."""
     try:
-        with path.open("rb") as file:
-            pickled = re.match(rb"\x80[\x02-\x05]", file.read(2))
-        if pickled or path.suffix.lower() in _PICKLES:
-            raise InputError(f"{path}: this is a pickle. {PICKLE_ADVICE}")
-        if path.suffix.lower() not in _READERS:
-            raise InputError(
-                f"{path}: demonstrations are read from {', '.join(_READERS)}, a folder of those, or a Minari dataset."
-            )
-        return _READERS[path.suffix.lower()](path)
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}" if place else str(error)) from error
     except OSError as error:
-        raise InputError(f"{path}: cannot read this file: {error.strerror}.") from error
+        raise InputError(f"{place}: cannot read this file: {error.strerror}.") from error
 
 
-def _natural(path: Path) -> list[Any]:
-    """episode-2 before episode-10."""
-    return [
-        *(int(part) if index % 2 else part.casefold() for index, part in enumerate(re.split(r"(\d+)", path.name))),
-        path.name,
-    ]
+@contextmanager
+def enough_memory(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            f"{path}: there is not enough memory for these demonstrations. Use fewer episodes, or a larger machine."
+        ) from error
 
 
-def _read_all(path: Path) -> list[tuple[Path, RawEpisode]]:
-    if folder := minari.data_folder(path):
-        return [(path, episode) for episode in minari.read_minari(folder)]
-    files = [path]
-    if path.is_dir():
-        files = [
-            file
-            for file in path.iterdir()
-            if file.suffix.lower() in (*_READERS, *_PICKLES) and not file.name.startswith((".", "~$"))
-        ]
-        check_size(path, sum(file.stat().st_size for file in files))
-    episodes, size = [], 0
-    for file in sorted(files, key=_natural):
-        for episode in _read_file(file):
-            episodes.append((file, episode))
-            check_size(path, size := size + episode.observations.nbytes)
-    return episodes
+def _choose(table: Table, spaces: Spaces, options: ReadOptions) -> Chosen:
+    chosen = choose(list(table.sizes), options.names, spaces.layout)
+    if table.lines is not None:
+        # A column has an entry a step, so one that is called `lengths` or `indices` is about something else.
+        for role in ("episode_lengths", "episode_starts", "episode_ends"):
+            if role not in options.map and fold(chosen.get(role, [""])[0]) in ("lengths", "indices", "starts", "ends"):
+                del chosen[role]
+        if "episode_lengths" not in options.map:
+            chosen.pop("episode_lengths", None)
+        if "terminated" not in (*chosen, *options.map) and (done := _done(chosen)):
+            chosen["terminated"] = done
+    return chosen
 
 
-def _observations(raw: RawEpisode, spaces: Spaces) -> np.ndarray:
-    """In the form that models see: a row for each observation, or for each single frame."""
-    layout, wanted, found = spaces.layout, spaces.observation_shape, raw.observations
-    if isinstance(found, dict):
-        try:
-            found = layout.convert(found)
-        except (KeyError, ValueError, TypeError) as error:
-            raise Misleading(
-                f"observations have the parts {sorted(found)}, which do not fit the environment's,"
-                f" {sorted(layout.fields) or wanted}."
-            ) from error
-    found = np.asarray(found)
-    shape = found.shape[1:]
-    if not np.isfinite(found).all():
-        raise Misleading(f"observation {np.argwhere(~np.isfinite(found))[0, 0]:,} holds NaN or infinity.")
-    if spaces.frames:
-        if found.dtype != np.uint8 and ((found % 1).any() or found.min() < 0 or found.max() > 255):
-            raise Misleading("frames must hold whole numbers from 0 to 255.")
-        if shape == wanted[1:] if raw.single_frames else shape == wanted:
-            return found.astype(np.uint8, copy=False)
-        if shape == (*wanted[1:], wanted[0]):
-            return np.moveaxis(found, -1, 1).astype(np.uint8)
-    elif layout.kind == "discrete" and math.prod(shape) == 1:
-        return np.eye(wanted[0], dtype=np.float32)[_indices(found, layout.start, wanted[0], "observation")]
-    elif math.prod(shape) == wanted[0] and shape in (wanted, layout.shape, ()):
-        if np.abs(found).max() > np.finfo(np.float32).max:
-            raise Misleading("an observation is too large for 32-bit floats.")
-        return found.reshape(len(found), -1).astype(np.float32, copy=False)
-    cause = "Were they recorded in another environment, another version of it, or with other keyword arguments?"
-    if len(shape) == len(wanted) == 1 and shape[0] - wanted[0] in (1, 2):
-        cause += (
-            " On MuJoCo, seals' tasks and any made with exclude_current_positions_from_observation=False put the"
-            " position first: drop those columns."
-        )
-    raise Misleading(f"observations have the shape {shape}, and the environment's have {wanted}. {cause}")
+def _done(chosen: Chosen) -> list[str]:
+    """In a CSV, a column `done` says that the task ended the episode, unless it ended at the time limit."""
+    return [name for name in chosen.get("truncated", []) if fold(name) == "done"]
 
 
-def _indices(values: np.ndarray, start: int, count: int, noun: str) -> np.ndarray:
-    values = values.ravel().astype(np.float64)
-    if (wrong := (values % 1 != 0) | (values < start) | (values >= start + count)).any():
-        raise Misleading(
-            f"{noun} {wrong.argmax():,} is {values[wrong][0]:g}; it must be a whole number from {start} to"
-            f" {start + count - 1}."
-        )
-    return values.astype(np.int64) - start
+def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list[Piece], Marks]:
+    with _at(path):
+        files = formats.sources(path)
+    pieces, size, held, spare = list[Piece](), 0, list[HeldFlag](), dict[str, None]()
+    for file, opener in files:
+        with _at(file), opener(file, options.names) as tables:
+            choices: dict[tuple[str, ...], Chosen] = {}
+            for table in tables:
+                if (names := tuple(table.sizes)) not in choices:
+                    with _at(table.episode):
+                        choices[names] = _choose(table, spaces, options)
+                    spare |= dict.fromkeys(unused(names, choices[names]))
+                size += sum(table.sizes[name] for chosen in choices[names].values() for name in chosen)
+            check_size(size)
+            for table in tables:
+                chosen = choices[tuple(table.sizes)]
+                with _at(table.episode), _with_names(table, chosen):
+                    pieces.append(assemble(table, chosen, spaces, options))
+                if role := pieces[-1].boundaries.held_role:
+                    held.append(HeldFlag(chosen[role][0], pieces[-1].boundaries.held, flag(role, [])))
+    sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
+    source = sources[0] if sources else "the files" if len(files) > 1 else None
+    total = HeldFlag(held[0].name, sum(each.episodes for each in held), held[0].leave_out) if held else None
+    return pieces, Marks(source, total, [name for name in spare if name not in ("format", "frame_stack")])
 
 
-def _actions(raw: RawEpisode, spaces: Spaces) -> np.ndarray:
-    actions, width = raw.actions, 1 if spaces.discrete else spaces.action_size
-    if not len(actions):
-        raise Misleading("it has no steps.")
-    if actions.size != len(actions) * width:
-        wanted = (
-            f"one whole number below {spaces.action_count}"
-            if spaces.discrete
-            else f"of the shape {spaces.action_shape}"
-        )
-        raise Misleading(f"actions have the shape {actions.shape[1:]}, and each of the environment's is {wanted}.")
-    if not np.isfinite(actions).all():
-        raise Misleading(f"action {np.argwhere(~np.isfinite(actions))[0, 0]:,} holds NaN or infinity.")
-    if spaces.discrete:
-        return _indices(actions, 0 if raw.from_zero else spaces.action_start, spaces.action_count, "action")
-    return actions.reshape(len(actions), width).astype(np.float32)
+@contextmanager
+def _with_names(table: Table, chosen: Chosen) -> Iterator[None]:
+    """Arrays of the wrong shape may be the wrong arrays."""
+    try:
+        yield
+    except Misleading as error:
+        spare = [name for name in unused(list(table.sizes), chosen) if name not in ("format", "frame_stack")]
+        if not spare or "have the shape" not in str(error):
+            raise
+        role = "actions" if str(error).startswith("actions") else "observations"
+        raise Misleading(f"{error} It also holds {listing(spare)}; choose with --map {role}=NAMES.") from error
 
 
-def _rows(raw: RawEpisode, spaces: Spaces) -> np.ndarray:
-    rows = _observations(raw, spaces)
-    if raw.single_frames:
-        if len(rows) != len(raw.actions) + spaces.frame_stack:
-            raise Misleading(f"its frame_stack is not the environment's, {spaces.frame_stack}.")
-        return rows
-    if spaces.frame_stack > 1:
-        if (rows[1:, :-1] != rows[:-1, 1:]).any():
-            raise Misleading("consecutive observations do not overlap as stacks of frames do.")
-        rows = np.concatenate([rows[0], rows[1:, -1]])
-    # Where the file lacks the state that the last action reached, the last one that it has stands in.
-    return rows if len(rows) == len(raw.actions) + spaces.frame_stack else np.concatenate([rows, rows[-1:]])
+def _joined(pieces: list[Piece], name: str, dtype: type | None = None) -> np.ndarray:
+    """One field of all the pieces, each of which lets go of its array as soon as that is copied."""
+    parts = [part for piece in pieces if len(part := getattr(piece, name))]
+    for piece in pieces:
+        setattr(piece, name, None)
+    if len(parts) == 1:
+        return parts[0].astype(dtype or parts[0].dtype, copy=False)
+    end = sum(map(len, parts))
+    whole = np.empty((end, *parts[0].shape[1:]), dtype or parts[0].dtype)
+    while parts:
+        whole[end - len(parts[-1]) : end] = parts[-1]
+        end -= len(parts.pop())
+    return whole
 
 
-def read_demos(path: Path, environment: Environment) -> Demonstrations:
+def _if_known(pieces: list[Piece], name: str, dtype: type) -> np.ndarray | None:
+    return _joined(pieces, name, dtype) if all(getattr(piece, name) is not None for piece in pieces) else None
+
+
+def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> Demonstrations:
     """Raises InputError for a file that cannot be read, and its subclass Misleading for data that does not fit."""
-    spaces, found = environment.spaces, _read_all(path)
-    if not found:
-        raise InputError(f"{path}: there are no episodes here. A folder's files must end in {', '.join(_READERS)}.")
-    rows, actions = [], []
-    for index, (file, raw) in enumerate(found):
-        try:
-            actions.append(_actions(raw, spaces))
-            rows.append(_rows(raw, spaces))
-            if raw.rewards is not None and not np.isfinite(raw.rewards).all():
-                raise Misleading("a reward is NaN or infinite. Leave out the rewards if they are not known.")
-        except Misleading as error:
-            raise Misleading(f"{file}: in episode {index + 1:,}, {error}") from error
-    taken, lengths = np.concatenate(actions), np.array([len(part) for part in actions], dtype=np.int64)
-    terminated = np.array([raw.terminated for _, raw in found]) & (lengths != environment.time_limit)
-    episodes = Episodes(spaces.mask(np.concatenate(rows)), spaces.clip(taken), lengths, terminated, spaces.frame_stack)
-    rewards = [raw.rewards for _, raw in found if raw.rewards is not None]
-    recording = Recording(episodes, np.concatenate(rewards, dtype=np.float64) if len(rewards) == len(found) else None)
-    return Demonstrations(recording, float((episodes.actions != taken).mean()))
+    with enough_memory(path):
+        pieces, marks = _read_pieces(path, environment.spaces, options)
+        if not any(piece.transitions.any() for piece in pieces):
+            held = f" '{marks.held.name}' stays on; leave it out with {marks.held.leave_out}." if marks.held else ""
+            raise InputError(f"{path}: there are no episodes here with two observations or more.{held}")
+        warnings = list(dict.fromkeys(warning for piece in pieces for warning in piece.warnings))
+        if len({piece.rewards is None for piece in pieces}) > 1:
+            warnings.append("only some episodes have rewards, so none are used.")
+        beyond = np.average([piece.beyond for piece in pieces], axis=0, weights=[len(p.actions) for p in pieces])
+        lengths, transitions = _joined(pieces, "lengths"), _joined(pieces, "transitions")
+        kept = np.flatnonzero(transitions)
+        if len(kept) < len(lengths):
+            warnings.append(f"{len(lengths) - len(kept):,} of the episodes have one observation, and are left out.")
+        # An episode that lasted to the time limit may carry any flag.
+        timed_out = (lengths == environment.time_limit) | (
+            (options.observed == "after") & (lengths + 1 == environment.time_limit)
+        )
+        episodes = Episodes(
+            _joined(pieces, "storage"),
+            _joined(pieces, "actions"),
+            transitions[kept],
+            (_joined(pieces, "terminated") & ~timed_out)[kept],
+            environment.spaces.frame_stack,
+        )
+        successes = _if_known(pieces, "successes", bool)
+        recording = Recording(
+            episodes, _if_known(pieces, "rewards", np.float64), None if successes is None else successes[kept]
+        )
+        returns, scores = (_if_known(pieces, name, np.float64) for name in ("returns", "scores"))
+        if scores is not None and not np.isfinite(scores).all():
+            raise Misleading(f"{path}: the score of episode {np.isfinite(scores).argmin() + 1:,} is NaN or infinite.")
+        return Demonstrations(recording, lengths, returns, scores, kept, warnings, beyond, marks, options.observed)

@@ -1,36 +1,74 @@
 """A local Minari dataset, read through Minari itself, which knows how its images are compressed."""
 
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from drasrl_bench.episodes.formats.raw import RawEpisode, check_size
-from drasrl_bench.errors import InputError, describe, require
+from drasrl_bench.episodes.formats.hdf5 import open_hdf5, require_plain_file
+from drasrl_bench.episodes.formats.table import Table, check_size, in_memory, refusing
+from drasrl_bench.episodes.naming import Chosen
+from drasrl_bench.errors import InputError, require
+
+_HDF5 = "main_data.hdf5"
+
+
+def datasets_folder() -> Path:
+    """Where Minari keeps what it has downloaded. Its own function for this would make the folder."""
+    return Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
 
 
 def data_folder(path: Path) -> Path | None:
     """The dataset's `data` folder, given that, the dataset's own folder or its HDF5 file."""
-    candidates = [path.parent] if path.name == "main_data.hdf5" else [path, path / "data"]
+    candidates = [path.parent] if path.name == _HDF5 else [path, path / "data"]
     found = (folder for folder in candidates if (folder / "metadata.json").is_file())
-    return next((folder for folder in found if (folder / "main_data.hdf5").exists() or (folder / "0").is_dir()), None)
+    return next((folder for folder in found if (folder / _HDF5).exists() or (folder / "0").is_dir()), None)
 
 
-def read_minari(folder: Path) -> list[RawEpisode]:
+def _flattened(name: str, value: Any) -> dict[str, np.ndarray]:
+    if not isinstance(value, dict | tuple):
+        return {name: np.asarray(value)}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {inner: array for key, part in parts for inner, array in _flattened(f"{name}/{key}", part).items()}
+
+
+def _episodes(folder: Path) -> list[Table]:
     import gymnasium
 
-    minari = require("minari", "data")
-    try:
-        dataset = minari.MinariDataset(folder)
-        space = dataset.observation_space
-        width = gymnasium.spaces.flatdim(space) * (np.dtype(space.dtype).itemsize if space.dtype else 4)
-        check_size(folder, dataset.total_steps * width)
-        return [
-            RawEpisode(
-                episode.observations, np.asarray(episode.actions), episode.rewards, bool(episode.terminations[-1])
-            )
-            for episode in dataset.iterate_episodes()
-        ]
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{folder}: Minari cannot read this dataset: {describe(error)}") from error
+    if (folder / _HDF5).exists():
+        require_plain_file(folder / _HDF5)
+    dataset = require("minari", "data").MinariDataset(folder)
+    space = dataset.observation_space
+    width = 1 if isinstance(space, gymnasium.spaces.Discrete) else gymnasium.spaces.flatdim(space)
+    check_size(dataset.total_steps * width * (np.dtype(space.dtype).itemsize if space.dtype else 4))
+    tables = []
+    for episode in dataset.iterate_episodes():
+        arrays: dict[str, np.ndarray] = {}
+        for name in ("observations", "actions", "rewards", "terminations"):
+            arrays |= _flattened(name, getattr(episode, name))
+        tables.append(in_memory(arrays, f"episode_{episode.id}"))
+    return tables
+
+
+@contextmanager
+def open_minari(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+    folder = data_folder(path) or path
+    with refusing("Minari cannot read this dataset"):
+        metadata = json.loads((folder / "metadata.json").read_bytes())
+        # Without both spaces, Minari would learn them by calling the entry point that the metadata names.
+        has_spaces = all(isinstance(metadata.get(key), str) for key in ("observation_space", "action_space"))
+        tables = _episodes(folder) if has_spaces else []
+    if has_spaces:
+        yield tables
+    elif (folder / _HDF5).exists():
+        with open_hdf5(folder / _HDF5, mapping) as tables:
+            yield tables
+    else:
+        raise InputError(
+            "its metadata.json has no observation_space or action_space, and Minari would run the code that it names"
+            " to find them. Add both, as minari.serialization.serialize_space writes them."
+        )

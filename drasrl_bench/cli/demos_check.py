@@ -1,0 +1,46 @@
+"""`drasrl-bench demos check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from drasrl_bench.cli import options
+from drasrl_bench.errors import InputError
+from drasrl_bench.names import printable
+
+Maps = Annotated[
+    list[str] | None,
+    Option("--map", metavar="ROLE=NAMES", help="The arrays or columns for a role, as in episode=run. May be repeated."),
+]
+
+
+def check(
+    path: Annotated[str, Argument(help="The demonstrations: a file, a folder, or a downloaded Minari dataset's id.")],
+    env: options.Env,
+    kwargs: options.EnvKwargs = None,
+    maps: Maps = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="How to read them, as in demos.observed=after.")
+    ] = None,
+) -> None:
+    """Say what demonstrations hold, and whether they fit an environment."""
+    from drasrl_bench.envs import open_environment
+    from drasrl_bench.envs.base import EnvSpec
+    from drasrl_bench.episodes.describing import describe_demos
+    from drasrl_bench.episodes.options import options_from
+    from drasrl_bench.episodes.reading import locate
+    from drasrl_bench.suite.located import plain, read_assignment
+
+    reading = options_from(maps or (), [plain(read_assignment("--set", text)) for text in assignments or ()])
+    keywords = {
+        key: value for text in kwargs or () for key, value in plain(read_assignment("--env-kwarg", text)).items()
+    }
+    try:
+        environment = open_environment(EnvSpec(id=env, kwargs=keywords, search_path=(str(Path.cwd()),)))
+    except InputError as error:
+        raise InputError(f"--env {env}: {error}") from error
+    lines, sound = describe_demos(locate(path, Path()), environment, reading)
+    print("\n".join(map(printable, lines)))
+    raise typer.Exit(0 if sound else 1)

@@ -1,0 +1,205 @@
+"""From one table's columns to episodes in which every transition is one that the file holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drasrl_bench.episodes import conversion, npz
+from drasrl_bench.episodes.boundaries import Boundaries, find_boundaries
+from drasrl_bench.episodes.columns import Columns, load_columns
+from drasrl_bench.episodes.formats.table import Misleading, Table
+from drasrl_bench.episodes.naming import Chosen
+from drasrl_bench.episodes.options import ReadOptions
+from drasrl_bench.errors import InputError
+from drasrl_bench.spaces import Spaces
+
+
+@dataclass
+class Piece:
+    """One table's episodes. The first three arrays are what learners get; the next six have an entry an episode."""
+
+    storage: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray | None
+    transitions: np.ndarray
+    lengths: np.ndarray
+    terminated: np.ndarray
+    returns: np.ndarray | None
+    scores: np.ndarray | None
+    successes: np.ndarray | None
+    beyond: np.ndarray
+    """For each value of the action, the share of steps in which it lay beyond its bounds."""
+    boundaries: Boundaries
+    warnings: list[str]
+
+
+def _setting(table: Table, name: str, default: int) -> int:
+    """One of the single numbers in the files that we write."""
+    if name not in table.sizes or table.lines is not None:
+        return default
+    if (value := table.read(name)).size != 1 or value.dtype.kind not in "iuf" or not np.isfinite(value).all():
+        raise InputError(f"'{name}' must be one whole number.")
+    return int(value.item())
+
+
+def _require_filled(columns: Columns, idle: np.ndarray) -> None:
+    """In a text file, only an `idle` row may lack its action and reward."""
+    for role in (*columns.observed(), "actions", "rewards"):
+        if (values := columns.arrays.get(role)) is not None:
+            empty = ~np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+            if (empty := empty if role.startswith("observations") else empty & ~idle).any():
+                advice = " If each row's observation follows its action, add --set demos.observed=after."
+                raise Misleading(
+                    f"on {columns.place(int(empty.argmax()))}, a cell of the {role} is empty, NaN or infinite."
+                    + advice * bool(role == "actions" and empty[0])
+                )
+
+
+def _cut(columns: Columns, table: Table, options: ReadOptions) -> tuple[Boundaries, np.ndarray]:
+    """The boundaries, and the rows of a text file that hold an observation alone."""
+    actions = columns.arrays["actions"]
+    idle = none = np.broadcast_to(False, len(actions))
+    if table.lines is not None:
+        idle = np.isnan(actions.reshape(len(actions), -1)).all(axis=1)
+    if table.episode is not None and columns.blocks is None:
+        return Boundaries(np.array([len(actions)]), "the file's groups"), idle
+    after = options.observed == "after"
+    boundaries = find_boundaries(columns, set(options.map), *((none, idle) if after else (idle, none)))
+    if table.lines is not None:
+        allowed = np.zeros(len(idle), dtype=bool)
+        counts = np.diff(boundaries.ends, prepend=0)
+        allowed[(boundaries.ends - counts if after else boundaries.ends - 1)[counts > 1]] = True
+        _require_filled(columns, idle & allowed)
+    return boundaries, idle
+
+
+def _last_values(columns: Columns, role: str, ends: np.ndarray, idle: np.ndarray) -> np.ndarray | None:
+    """A value for each episode, from an array with an entry an episode or an entry a step."""
+    if role not in columns.arrays:
+        return None
+    values = columns.arrays[role].ravel()
+    if len(values) == ends[-1]:
+        last = values[ends - 1]
+        return np.where(idle[ends - 1], np.fmax(last, values[np.maximum(ends - 2, 0)]), last)
+    if len(values) == ends[-1] + len(ends):
+        return values[ends + np.arange(len(ends))]
+    if len(values) != len(ends):
+        raise InputError(
+            f"{columns.name(role)} has {len(values):,} entries. It needs one for each of the {len(ends):,} episodes,"
+            " or for each step."
+        )
+    return values
+
+
+def _rewards(columns: Columns, idle: np.ndarray) -> np.ndarray | None:
+    rewards = columns.arrays.pop("rewards", None)
+    if rewards is None:
+        return None
+    if rewards.size != len(idle):
+        raise InputError(
+            f"{columns.name('rewards')} has the shape {rewards.shape}, and there are {len(idle):,} actions."
+        )
+    rewards = rewards.ravel()[~idle] if idle.any() else rewards.ravel()
+    if (row := conversion.first_not_finite(rewards)) is not None:
+        raise Misleading(f"reward {row:,} is NaN or infinite. If they are not known, leave them out: --map rewards=.")
+    return rewards
+
+
+def _parts(columns: Columns, role: str) -> dict[str, np.ndarray]:
+    return {name.partition(".")[2]: columns.arrays.pop(name) for name in columns.observed(role)}
+
+
+def _last_states(columns: Columns, ends: np.ndarray, spaces: Spaces) -> np.ndarray | None:
+    """Each episode's last next observation. The others only repeat the observations."""
+    parts = _parts(columns, "next_observations")
+    if any(len(part) != ends[-1] for part in parts.values()):
+        raise InputError(
+            "the next observations need a row for each step. Leave them out with --map next_observations=."
+        )
+    parts = {key: part[ends - 1] for key, part in parts.items()}
+    return conversion.convert_observations(parts, spaces) if parts else None
+
+
+def _extra_rows(count: int, lengths: np.ndarray, stack: int) -> int:
+    extra, remainder = divmod(count - int(lengths.sum()), len(lengths))
+    if remainder or extra not in ((0, 1) if stack == 1 else (stack,)):
+        raise InputError(
+            f"there are {count:,} observations for {lengths.sum():,} actions in {len(lengths):,} episodes. Each episode"
+            " needs as many observations as actions, or one more. If the boundaries between episodes are missing, name"
+            " them with --map episode=NAME or episode_lengths=NAME."
+        )
+    return extra
+
+
+def _stands_in(last: np.ndarray, rows: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Where a writer that lacked the last state repeated the one before, in an episode whose state was moving."""
+    repeated = (last == rows[ends - 1]).all(axis=1)
+    for episode in np.flatnonzero(repeated):
+        recent = rows[ends[episode] - min(counts[episode], 20) : ends[episode]]
+        repeated[episode] = len(recent) > 2 and (recent[1:] != recent[:-1]).any(axis=1).all()
+    return repeated
+
+
+def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions) -> Piece:
+    version, stack = _setting(table, "format", 0), _setting(table, "frame_stack", 1)
+    if version > npz.FORMAT:
+        raise InputError(f"this has format {version}, from a newer drasrl-bench. Upgrade to read it.")
+    if stack not in (1, spaces.frame_stack):
+        raise Misleading(f"its frame_stack is not the environment's, {spaces.frame_stack}.")
+    columns, after = load_columns(table, chosen, spaces), options.observed == "after"
+    if table.lines is not None and np.isnan(columns.arrays.get("rewards", 0)).all():
+        del columns.arrays["rewards"]
+    boundaries, idle = _cut(columns, table, options)
+    ends = boundaries.ends
+    terminated, scores, successes = (
+        _last_values(columns, role, ends, idle) for role in ("terminated", "scores", "successes")
+    )
+    counts = np.diff(ends, prepend=0)
+    complete = idle[ends - counts if after else ends - 1].copy()
+    lengths = counts - complete
+
+    parts = _parts(columns, "observations")
+    if _extra_rows(len(next(iter(parts.values()))), counts, stack):
+        counts, complete = counts + stack, np.ones(len(counts), dtype=bool)
+    last = None if after or complete.any() else _last_states(columns, ends, spaces)
+    rows = conversion.convert_observations(parts, spaces, single_frames=stack > 1)
+    if last is not None:
+        vectors = not spaces.frames and spaces.layout.kind != "discrete"
+        complete = ~_stands_in(last, rows, ends, counts) if vectors else ~complete
+        rows, counts = np.insert(rows, ends[complete], last[complete], axis=0), counts + complete
+
+    actions = columns.arrays.pop("actions")
+    actions, beyond = conversion.convert_actions(actions[~idle] if idle.any() else actions, spaces, version > 0)
+    rewards, firsts = _rewards(columns, idle), np.cumsum(lengths) - lengths
+    returns = None
+    if rewards is not None:
+        returns = np.array([part.sum(dtype=np.float64) for part in np.split(rewards, firsts[1:])])
+    beyond = beyond / len(actions)
+
+    # With as many observations as actions, one action lacks the state before it or the state that it reached.
+    if not complete.all():
+        whole = np.ones(len(actions), dtype=bool)
+        whole[(firsts if after else firsts + lengths - 1)[~complete]] = False
+        actions = actions[whole]
+        rewards = None if rewards is None else rewards[whole]
+    transitions = lengths - ~complete
+    if not transitions.all():
+        rows, counts = rows[np.repeat(transitions > 0, counts)], counts[transitions > 0]
+    if spaces.frame_stack > stack and len(rows):
+        rows = conversion.single_frames(rows, counts)
+    conversion.mask_in_place(rows, spaces)
+    ended = np.zeros(len(ends), dtype=bool) if terminated is None else terminated.astype(bool)
+    return Piece(
+        rows,
+        actions,
+        rewards,
+        transitions,
+        transitions if after else lengths,
+        ended & (complete | after),
+        returns,
+        scores,
+        None if successes is None else np.nan_to_num(successes) != 0,
+        beyond,
+        boundaries,
+        columns.warnings,
+    )

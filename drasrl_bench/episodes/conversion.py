@@ -1,0 +1,144 @@
+"""A file's observations and actions in the form that models see. Large arrays are changed in place."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drasrl_bench.episodes.formats.table import Misleading, check_size
+from drasrl_bench.episodes.naming import leaves
+from drasrl_bench.spaces import Layout, Spaces
+
+SLICE_VALUES = 2**16
+ROUNDING = 1e-3
+"""How far beyond a bound, as a share of the range, an action may lie and still count as on it."""
+
+
+def slices(array: np.ndarray) -> Iterator[slice]:
+    """Runs of rows so short that temporary copies of one cost no memory to speak of."""
+    rows = max(1, SLICE_VALUES // max(1, math.prod(array.shape[1:])))
+    return (slice(start, start + rows) for start in range(0, len(array), rows))
+
+
+def first_not_finite(array: np.ndarray) -> int | None:
+    if array.dtype.kind == "f":
+        for rows in slices(array):
+            if not (finite := np.isfinite(array[rows])).all():
+                return rows.start + int(np.argwhere(~finite)[0, 0])
+    return None
+
+
+def _floats(array: np.ndarray, noun: str) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        array = array.reshape(len(array), -1).astype(np.float32, copy=False)
+    if (row := first_not_finite(array)) is not None:
+        raise Misleading(f"{noun} {row:,} holds NaN or infinity, or is too large for 32-bit floats.")
+    return array
+
+
+def _indices(values: np.ndarray, start: int, count: int, noun: str) -> np.ndarray:
+    values = values.ravel()
+    for rows in slices(values):
+        part = values[rows].astype(np.float64)
+        if (wrong := (part != np.floor(part)) | (part < start) | (part >= start + count)).any():
+            raise Misleading(
+                f"{noun} {rows.start + wrong.argmax():,} is {part[wrong][0]:g}; it must be a whole number from {start}"
+                f" to {start + count - 1}."
+            )
+    indices = values.astype(np.int64, copy=False)
+    return indices - start if start else indices
+
+
+def _misfit(noun: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> Misleading:
+    cause = "Were they recorded in another environment, another version of it, or with other keyword arguments?"
+    if len(shape) == len(wanted) == 1 and shape[0] - wanted[0] in (1, 2):
+        cause += (
+            " On MuJoCo, seals' tasks and any made with exclude_current_positions_from_observation=False put the"
+            " position first: drop those columns."
+        )
+    return Misleading(f"{noun} have the shape {shape}, and the environment's have {wanted}. {cause}")
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)
+
+
+def _vectors(found: np.ndarray, layout: Layout, noun: str = "observations") -> np.ndarray:
+    shape, wanted = found.shape[1:], layout.converted_shape
+    if layout.kind == "discrete" and math.prod(shape) == 1:
+        indices = _indices(found, layout.start, wanted[0], "observation")
+        check_size(4 * len(found) * wanted[0])
+        rows = np.zeros((len(found), wanted[0]), dtype=np.float32)
+        rows[np.arange(len(found)), indices] = 1
+        return rows
+    if math.prod(shape) != wanted[0] or _squeezed(shape) not in (_squeezed(wanted), _squeezed(layout.shape)):
+        raise _misfit(noun, shape, wanted)
+    return _floats(found, "observation")
+
+
+def _frames(found: np.ndarray, wanted: tuple[int, ...]) -> np.ndarray:
+    if found.shape[1:] != wanted:
+        if len(wanted) != 3 or found.shape[1:] != (*wanted[1:], wanted[0]):
+            raise _misfit("observations", found.shape[1:], wanted)
+        found = np.moveaxis(found, -1, 1)
+    if found.dtype != np.uint8:
+        for rows in slices(found):
+            if not ((found[rows] >= 0) & (found[rows] <= 255) & (found[rows] == np.floor(found[rows]))).all():
+                raise Misleading("frames must hold whole numbers from 0 to 255.")
+    return found.astype(np.uint8, copy=False)
+
+
+def convert_observations(parts: dict[str, np.ndarray], spaces: Spaces, single_frames: bool = False) -> np.ndarray:
+    """From the whole observations under the key "", or a Dict's parts under theirs. `parts` is emptied."""
+    if "" in parts:
+        if spaces.frames:
+            return _frames(parts.pop(""), spaces.observation_shape[single_frames:])
+        return _vectors(parts.pop(""), spaces.layout)
+    count, start = len(next(iter(parts.values()))), 0
+    check_size(4 * count * spaces.observation_shape[0])
+    rows = np.empty((count, *spaces.observation_shape), dtype=np.float32)
+    for key, layout in leaves(spaces.layout).items():
+        if len(parts[key]) != count:
+            raise Misleading(f"observations '{key}' have {len(parts[key]):,} rows, and the other parts {count:,}.")
+        width = layout.converted_shape[0]
+        rows[:, start : start + width] = _vectors(parts.pop(key), layout, f"observations '{key}'")
+        start += width
+    return rows
+
+
+def single_frames(stacks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each frame once, from episodes of `counts` overlapping stacks."""
+    frames, at = np.empty((len(stacks) + len(counts) * (stacks.shape[1] - 1), *stacks.shape[2:]), np.uint8), 0
+    for number, episode in enumerate(np.split(stacks, np.cumsum(counts)[:-1]), 1):
+        earlier, later = episode[:-1, 1:], episode[1:, :-1]
+        if any((earlier[rows] != later[rows]).any() for rows in slices(later)):
+            raise Misleading(
+                f"in episode {number:,}, consecutive observations do not overlap as stacks of frames do. Are the"
+                " boundaries between episodes missing?"
+            )
+        for part in (episode[0], episode[1:, -1]):
+            frames[at : (at := at + len(part))] = part
+    return frames
+
+
+def mask_in_place(rows: np.ndarray, spaces: Spaces) -> None:
+    if spaces.mask_rows:
+        for part in slices(rows):
+            rows[part] = spaces.mask(rows[part])
+
+
+def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The actions within their bounds, and for each of their values how often it lay beyond them."""
+    width = 1 if spaces.discrete else spaces.action_size
+    if found.size != len(found) * width:
+        wanted = f"one whole number below {spaces.action_count}" if spaces.discrete else f"{spaces.action_shape}"
+        raise Misleading(f"actions have the shape {found.shape[1:]}, and each of the environment's is {wanted}.")
+    beyond = np.zeros(width, dtype=np.int64)
+    if spaces.discrete:
+        return _indices(found, 0 if from_zero else spaces.action_start, spaces.action_count, "action"), beyond
+    actions, slack = _floats(found, "action"), ROUNDING * np.subtract(spaces.action_high, spaces.action_low)
+    for rows in slices(actions):
+        clipped = spaces.clip(actions[rows])
+        beyond += (np.abs(actions[rows] - clipped) > slack).sum(axis=0)
+        actions[rows] = clipped
+    return actions, beyond

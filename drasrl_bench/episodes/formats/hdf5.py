@@ -1,0 +1,80 @@
+"""HDF5: flat arrays as D4RL has them, a group an episode as robomimic has, or d3rlpy's numbered arrays."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drasrl_bench.episodes.formats.table import Table, by_group, refusing
+from drasrl_bench.episodes.naming import Chosen
+from drasrl_bench.errors import InputError, require
+
+# deflate, shuffle, fletcher32, szip, nbit, scale-offset and LZF. For any other, HDF5 would load a plugin.
+_BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
+
+
+def _require_plain(name: str, dataset: Any) -> None:
+    creation = dataset.id.get_create_plist()
+    filters = {creation.get_filter(index)[0] for index in range(creation.get_nfilters())} - _BUILT_IN_FILTERS
+    if filters:
+        raise InputError(
+            f"'{name}' needs the HDF5 filter {min(filters)}, and no plugin that a file names is loaded. Save it with"
+            " gzip or without compression."
+        )
+    if dataset.is_virtual or creation.get_external_count():
+        raise InputError(f"'{name}' is kept in other files, which are not opened. Save its values in this one.")
+
+
+def _sizes(file: Any, all_plain: bool = False) -> dict[str, int]:
+    h5py, sizes = require("h5py", "data"), dict[str, int]()
+
+    def visit(name: str, link: Any) -> None:
+        if isinstance(link, h5py.ExternalLink):
+            if all_plain:
+                raise InputError(f"'{name}' is kept in another file, which is not opened. Save its values in this one.")
+        elif isinstance(dataset := file.get(name), h5py.Dataset):
+            sizes[name] = dataset.nbytes
+            if all_plain:
+                _require_plain(name, dataset)
+
+    # An exception does not pass whole through HDF5's own walk, so the links are listed first.
+    links: dict[str, Any] = {}
+    file.visititems_links(links.__setitem__)
+    for name, link in links.items():
+        visit(name, link)
+    return sizes
+
+
+def require_plain_file(path: Path) -> None:
+    """For a file of which another library will read every array."""
+    with require("h5py", "data").File(path, "r") as file:
+        _sizes(file, all_plain=True)
+
+
+def _d3rlpy_episodes(table: Table) -> list[Table]:
+    """`actions_7` belongs to episode 7, and `observations_7_1` is the second part of its observations."""
+    episodes: dict[int, dict[str, str]] = {}
+    for name in table.sizes:
+        if match := re.fullmatch(r"(\D+)_(\d+)(_\d+)?", name):
+            episodes.setdefault(int(match[2]), {})[match[1] + (match[3] or "")] = name
+    return [table.part(f"episode {number}", episodes[number]) for number in sorted(episodes)]
+
+
+@contextmanager
+def open_hdf5(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+    h5py = require("h5py", "data")
+
+    def read(name: str) -> np.ndarray:
+        with refusing(f"the array '{name}' cannot be read"):
+            _require_plain(name, dataset := file[name])
+            return np.asarray(dataset[()])
+
+    with refusing("this is not a whole HDF5 file"):
+        file = h5py.File(path, "r")
+    with file:
+        with refusing("this is not a whole HDF5 file"):
+            table = Table(_sizes(file), read)
+        yield _d3rlpy_episodes(table) if {"columns", "num_episodes"} <= table.sizes.keys() else by_group(table, mapping)

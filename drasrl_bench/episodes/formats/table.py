@@ -1,0 +1,80 @@
+"""Named arrays as a file has them, which is all that a format has to give."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from natsort import natsorted
+
+from drasrl_bench.episodes.naming import Chosen, recognised
+from drasrl_bench.errors import InputError, describe
+
+MAX_BYTES = 8 * 2**30
+
+PICKLE_ADVICE = (
+    "Pickles are never read, because loading one can run code. If this is one that you trust, load it yourself and "
+    "save its plain arrays: numpy.savez('demos.npz', observations=…, actions=…, episode_lengths=…)."
+)
+
+
+class Misleading(InputError):
+    """Data that can be read, and would teach the wrong thing."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrays that are loaded only when asked for, so that those with no role may hold anything."""
+
+    sizes: Mapping[str, int]
+    """The unpacked bytes under each name."""
+    read: Callable[[str], np.ndarray]
+    episode: str | None = None
+    """The episode's name, where the file keeps each one apart."""
+    lines: np.ndarray | None = None
+    """Each row's line, in a text file."""
+    read_labels: Callable[[str], np.ndarray] | None = None
+    """Reads a column that need not hold numbers, where `read` would refuse it."""
+
+    def part(self, episode: str, names: Mapping[str, str]) -> "Table":
+        """One episode, whose arrays go by the keys of `names`."""
+        sizes = {short: self.sizes[name] for short, name in names.items()}
+        return Table(sizes, lambda short: self.read(names[short]), episode)
+
+
+def in_memory(arrays: Mapping[str, np.ndarray], episode: str) -> Table:
+    return Table({name: array.nbytes for name, array in arrays.items()}, arrays.__getitem__, episode)
+
+
+def by_group(table: Table, mapping: Chosen) -> list[Table]:
+    """A table for each numbered group that holds an episode, such as `data/demo_7`, or else the table itself."""
+    groups: dict[str, dict[str, str]] = {}
+    for name in table.sizes:
+        if match := re.fullmatch(r"(.*?\d)/(.+)", name):
+            groups.setdefault(match[1], {})[match[2]] = name
+    grouped = {name for names in groups.values() for name in names.values()}
+    if len(groups) < 2 or "/" in "".join(mapping.get("actions", [])):
+        # A single numbered group may as well be a part of the observation, as `obs/arm0/angle` is.
+        inner = max((recognised(list(names), mapping) for names in groups.values()), default=0)
+        if not inner or set(mapping.get("actions", [])) & set(table.sizes):
+            return [table]
+    elif recognised([name for name in table.sizes if name not in grouped], mapping):
+        return [table]
+    return [table.part(group, groups[group]) for group in natsorted(groups)]
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"unpacked, this holds {size / 2**30:,.1f} GB; the limit is {MAX_BYTES / 2**30:g} GB.")
+
+
+@contextmanager
+def refusing(what: str, advice: str = "") -> Iterator[None]:
+    """Turns a library's complaint about a file into a message. Libraries raise all manner of types for one."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{what} ({describe(error).rstrip('.')}). {advice}".strip()) from error

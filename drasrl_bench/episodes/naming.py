@@ -1,0 +1,206 @@
+"""Which of a file's names plays which role. Nothing is loaded to decide it."""
+
+import functools
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+
+from natsort import natsorted
+
+from drasrl_bench.episodes.roles import OBSERVED, ROLE_OF, SPELLINGS, fold
+from drasrl_bench.errors import InputError
+from drasrl_bench.spaces import Layout
+
+Chosen = dict[str, list[str]]
+"""The names for each role. A part of a Dict observation has the role `observations.KEY`."""
+
+SHOWN_NAMES = 40
+
+_NUMBERED = (*OBSERVED, "actions", "rewards")
+_FLAGS = ("terminated", "truncated")
+
+
+def leaves(layout: Layout, above: str = "") -> dict[str, Layout]:
+    """The parts of a Dict observation in the space's order, the keys of nested ones joined by dots."""
+    found: dict[str, Layout] = {}
+    for key, part in layout.fields.items():
+        found |= leaves(part, f"{above}{key}.") if part.fields else {above + key: part}
+    return found
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:SHOWN_NAMES]) + (", …" if len(names) > SHOWN_NAMES else "") or "nothing"
+
+
+def flag(role: str, names: Iterable[str]) -> str:
+    """A `--map` that can be pasted into a shell."""
+    return "--map " + shlex.quote(f"{role}={','.join(names)}")
+
+
+def _plain(name: str) -> str:
+    """Without the groups in which Diffusion Policy keeps its arrays."""
+    return re.sub(r"^(data|meta)/", "", name)
+
+
+@functools.lru_cache(4096)
+def _spelt(name: str) -> tuple[str | None, int]:
+    """The role that a name spells, and its number among that role's columns; -1 if it has none."""
+    match = re.fullmatch(r"([a-z]+)(\d{0,6})", fold(_plain(name)))
+    role = ROLE_OF.get(match[1]) if match else None
+    if not match or (match[2] and role not in _NUMBERED):
+        return None, -1
+    return role, int(match[2] or -1)
+
+
+def _parts(names: Sequence[str], role: str, separators: str) -> dict[str, str]:
+    """Names such as `obs/position`, by key."""
+    heads = "|".join(SPELLINGS[role].split())
+    matches = ((re.fullmatch(rf"(?:{heads})[{separators}](.+)", _plain(name), re.I), name) for name in names)
+    return {match[1]: name for match, name in matches if match}
+
+
+def _called(wanted: str, names: Mapping[str, str]) -> list[str]:
+    """The names whose label is `wanted`, or else `wanted` and a number."""
+    if wanted in names:
+        return [names[wanted]]
+    folded = fold(wanted)
+    same = [name for label, name in names.items() if fold(label) == folded]
+    numbered = [label for label in names if re.fullmatch(rf"{re.escape(folded)}\d+", fold(label))]
+    if len(same) > 1:
+        raise InputError(f"'{wanted}' could be any of {listing(same)}. Write it as the file does.")
+    return same or [names[label] for label in natsorted(numbered, key=fold)]
+
+
+def _mapped(wanted: str, names: Sequence[str]) -> list[str]:
+    """What a name given in `--map` stands for: an array or column, numbered columns, or a group's arrays."""
+    inside = [name for name in names if re.match(rf"(data/)?{re.escape(wanted)}[/.]", name)]
+    # `obs/position` is what `position` means where `next_obs/position` is there too.
+    ending = [name for name in names if name.endswith((f"/{wanted}", f".{wanted}")) and not name.startswith("next")]
+    if found := _called(wanted, {name: name for name in names}):
+        return found
+    if len(ending) > 1 and not inside:
+        raise InputError(f"'{wanted}' could be any of {listing(ending)}. Write it in full.")
+    return inside or ending
+
+
+def _usual(role: str, names: Sequence[str]) -> list[str]:
+    """The names that spell a role, in the order of their numbers."""
+    found = [name for name in names if _spelt(name)[0] == role]
+    if role in _FLAGS:
+        return found
+    if role in OBSERVED:
+        # Beside observations, a `state` is the simulator's own.
+        if others := [name for name in found if "state" not in name.casefold()]:
+            found = others
+        elif any("state" not in re.split("[/.]", _plain(name))[0] for name in _parts(names, role, "/.").values()):
+            return []
+    if role in found:
+        return [role]
+    found.sort(key=lambda name: _spelt(name)[1])
+    numbers = [_spelt(name)[1] for name in found]
+    if role not in (*OBSERVED, "actions") and len(found) > 1:
+        unnumbered = [name for name in found if _spelt(name)[1] < 0]
+        if len(unnumbered) == 1 or role == "step":
+            return unnumbered[:1]
+        raise InputError(f"{role} could be any of {listing(found)}. Choose one, as in {flag(role, found[:1])}.")
+    for name, before, number in zip(found[1:], numbers, numbers[1:], strict=False):
+        if number == max(before, 0) or number < 0:
+            raise InputError(f"the column '{name}' is given twice. Choose with --map {role}=NAMES.")
+        if number > max(before, 0) + 1:
+            raise InputError(f"the column {re.sub(r'[0-9]+', str(max(before, 0) + 1), name)} is missing.")
+    return found
+
+
+def _vector(role: str, names: Sequence[str]) -> list[str]:
+    """As `_usual`, or the one array in the role's group. Several have no order that could be known."""
+    parts = _parts(names, role, "/.")
+    return _usual(role, names) or ([parts["state"]] if "state" in parts else [*parts.values()] * (len(parts) == 1))
+
+
+def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> Chosen:
+    labelled = _parts(names, role, "/._ ")
+    alone = {re.split("[/.]", name)[-1]: name for name in names if not name.startswith("next")} if bare else {}
+    return {f"{role}.{key}": found for key in keys if (found := _called(key, labelled) or _called(key, alone))}
+
+
+def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: Chosen) -> Chosen:
+    if not keys:
+        return {role: given[role] if role in given else _vector(role, names)}
+    keyed = _by_key(role, keys, given.get(role, names), bare=role == "observations" or role in given)
+    keyed |= {name: found for name, found in given.items() if name.startswith(f"{role}.") and found}
+    if len(keyed) == len(keys):
+        return {f"{role}.{key}": keyed[f"{role}.{key}"] for key in keys}
+    whole = given[role] if role in given else _usual(role, names)
+    if whole and all(_spelt(name)[0] == role or (len(whole) == 1 and "/" not in name) for name in whole):
+        return {role: whole}
+    if role == "next_observations" and not given.get(role):
+        return {}
+    missing = [key for key in keys if f"{role}.{key}" not in keyed]
+    raise InputError(
+        f"nothing has the name of the environment's observation '{missing[0]}', and the parts of a Dict are matched"
+        f" by key. It holds {listing(names)}. Try {' '.join(flag(f'{role}.{key}', ['NAMES']) for key in missing)}."
+    )
+
+
+def _following(observed: Chosen, names: Sequence[str]) -> Chosen:
+    """`next_obs/speed` for `obs/speed`, if every chosen name has such a twin."""
+    twins = {fold(_plain(name)): name for name in names}
+    found = {
+        f"next_{role}": [twins.get(f"next{fold(_plain(name))}", "") for name in chosen]
+        for role, chosen in observed.items()
+    }
+    return found if all(all(chosen) for chosen in found.values()) else {}
+
+
+def recognised(names: Sequence[str], mapping: Chosen) -> int:
+    """How many of the two roles that every file needs are among these names."""
+    folded = {fold(re.split("/", name)[-1]) for name in names} | {fold(_plain(name)) for name in names}
+    folded |= {name.rstrip("0123456789") for name in folded}
+    return sum(
+        fold(mapping[role][0]) in folded if role in mapping else any(_spelt(name)[0] == role for name in names)
+        for role in ("observations", "actions")
+    )
+
+
+def unused(names: Sequence[str], chosen: Chosen) -> list[str]:
+    taken = {name for found in chosen.values() for name in found}
+    return [name for name in names if name not in taken]
+
+
+def choose(names: Sequence[str], mapping: Chosen, layout: Layout) -> Chosen:
+    """The user's names for the roles in `mapping`, and the usual ones for the rest."""
+    keys, given = list(leaves(layout)), Chosen()
+    for role, written in mapping.items():
+        if "." in role and role.partition(".")[2] not in keys:
+            raise InputError(f"--map names {role}, and the environment's observations have the keys: {listing(keys)}.")
+        found = {name: _mapped(name, names) for name in written}
+        if absent := [name for name in written if not found[name]]:
+            raise InputError(f"--map names '{absent[0]}' for {role}, which is not here. It holds {listing(names)}.")
+        for name, parts in found.items():
+            if len(parts) > 1 and not keys and not parts[0][-1].isdigit() and not parts[0].endswith("]"):
+                raise InputError(f"'{name}' has several parts. Put them in order, as in {flag(role, parts)}.")
+        given[role] = [part for parts in found.values() for part in parts]
+    free = unused(names, given)
+    chosen = _observations("observations", keys, free, given)
+    if any(role.startswith("observations") for role in given) and not any(role.startswith("next") for role in given):
+        chosen |= _following(chosen, free)
+    else:
+        following = _observations("next_observations", keys, free, given)
+        chosen |= following if following.keys() == {f"next_{role}" for role in chosen} else {}
+    free = unused(free, chosen)
+    for role in SPELLINGS:
+        if role not in OBSERVED:
+            chosen[role] = given[role] if role in given else (_vector if role == "actions" else _usual)(role, free)
+    if missing := [role for role in ("observations", "actions") if chosen.get(role) == []]:
+        raise InputError(_advice(missing, names, chosen))
+    return {role: found for role, found in chosen.items() if found}
+
+
+def _advice(missing: list[str], names: Sequence[str], chosen: Chosen) -> str:
+    flags = [flag(role, _parts(names, role, "/._ ").values() or ["NAMES"]) for role in missing]
+    if not any(chosen[role] for role in SPELLINGS if role.startswith("episode") or role in (*_FLAGS, "step")):
+        flags.append("and, if one numbers the episodes, --map episode=NAME")
+    return (
+        f"it is not clear which are the {' and the '.join(missing)}. It holds {listing(names)}. Name them, in the"
+        f" environment's order: {' '.join(flags)} (in a suite, demos.map)."
+    )
