@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from scipy import stats
-
 from drasrl_bench.reporting import published, rendering
-from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Entry, Grid, figure, grid
+from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, figure, grid
 from drasrl_bench.reporting.groups import Group, group
 from drasrl_bench.reporting.report.tables import correlations
 from drasrl_bench.reporting.results import read_results
-from drasrl_bench.reporting.statistics import FEWEST_SEEDS
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS, lead
 
 REFERENCE = Path(__file__).parents[1] / "results/reference"
 PAGE = Path(__file__).parents[1] / "docs/reproduction.md"
@@ -47,15 +45,6 @@ CLAIMS = (
 )
 
 
-def lead(better: Sequence[float], worse: Sequence[float] | float) -> tuple[float, float]:
-    """The 95% interval of a difference of means: Welch's between two methods' seeds, Student's against a constant."""
-    if isinstance(worse, Sequence):
-        low, high = stats.ttest_ind(better, worse, equal_var=False).confidence_interval()
-    else:
-        low, high = stats.ttest_1samp([value - worse for value in better], 0).confidence_interval()
-    return float(low), float(high)
-
-
 def verdict(low: float, high: float, claimed: float | None) -> str:
     """Of a claimed lead, given the interval of ours. A claim with no figure is only that there is a lead."""
     if low > 0:
@@ -83,8 +72,8 @@ def judged(claim: Claim, env: str, groups: Sequence[Group]) -> list[str]:
     worse = (
         fmean(better.first.demo_returns) if claim.worse == DEMONSTRATIONS else whole[claim.worse].values(claim.metric)
     )
-    low, high = lead(better.values(claim.metric), worse)
-    ours, *ends = (figure(value, None, claim.metric) for value in ((low + high) / 2, low, high))
+    mean, low, high = lead([better.values(claim.metric)], [worse])
+    ours, *ends = (figure(value, None, claim.metric) for value in (mean, low, high))
     return [*row, ours, " to ".join(ends), verdict(low, high, claimed)]
 
 
@@ -104,9 +93,7 @@ def tables(groups: Sequence[Group]) -> dict[str, Grid | None]:
     head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
     texts["cost"] = [["Suite", "Jobs run", "Core-hours"], *core_hours(groups)]
-    made: dict[str, Grid | None] = {
-        name: Grid(name, [[Entry(text) for text in row] for row in rows]) for name, rows in texts.items()
-    }
+    made: dict[str, Grid | None] = {name: Grid.of(name, rows) for name, rows in texts.items()}
     for suite in SUITES:
         own = [found for found in groups if found.suite == suite]
         made[f"{suite} correlations"] = correlations(suite, own)

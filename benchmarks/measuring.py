@@ -19,11 +19,12 @@ from threadpoolctl import threadpool_limits
 
 from drasrl_backends import CleanPPO
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.running.devices import prepare_machine
+from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.running.devices import has_bfloat16, prepare_machine
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.envs import Learned
-from drasrl_bench.training.run import StageRun, StopTraining
+from drasrl_bench.training.objectives import LearnedObjective, RuledObjective
 from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.stage_run import StageRun, StopTraining
 from drasrl_learners import DRASRL
 
 COMMAND = [sys.executable, "-m", "drasrl_bench"]
@@ -70,10 +71,10 @@ def train_ours(
     learned: bool = False,
     device: str = "cpu",
     threads: int = 1,
-    bfloat16: Any = "auto",
+    bfloat16: bool = True,
 ) -> Stopwatch:
     """With `learned`, on an untrained DRASRL model, which costs what a trained one does."""
-    machine = prepare_machine(device, {"threads": 1, "bfloat16": bfloat16, "checkpoint_seconds": 1e9}, threads)
+    machine = prepare_machine(device, Compute(bfloat16=bfloat16 and has_bfloat16(device)), threads)
     run, backend, watch = (
         StageRun(np.random.default_rng(seed), machine, steps=steps),
         CleanPPO(our_config(env)),
@@ -85,7 +86,7 @@ def train_ours(
         if watch.mark(done, run.shown.get("true_return")):
             raise StopTraining
 
-    objective: Any = Learned(model, Shaping(normalize="running")) if learned else "true-reward"
+    objective = LearnedObjective(model, Shaping(normalize="running"), env.spaces) if learned else RuledObjective(env)
     train_agent(backend, backend.build(env.spaces), env, objective, run, after_update)
     return watch
 

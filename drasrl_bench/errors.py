@@ -2,8 +2,12 @@
 
 import difflib
 import importlib
+import sysconfig
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 
 class InputError(ValueError):
@@ -12,6 +16,13 @@ class InputError(ValueError):
 
 class JobError(RuntimeError):
     """A job cannot go on, for a reason that its message fully explains."""
+
+
+class JobsFailed(JobError):
+    """Raised once the other jobs have ended."""
+
+    results: Any = None
+    """From `run`: those of the jobs that did not fail."""
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
@@ -28,6 +39,25 @@ def suggest(name: str, valid: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """An exception as one message; its type is named unless the message was written for users."""
     return str(error) if isinstance(error, InputError | JobError) else f"{type(error).__name__}: {error}"
+
+
+def is_library(file: str | Path) -> bool:
+    """Whether a file is of Python, of an installed package or of this one, and so not the user's own."""
+    path = Path(file).resolve()
+    roots = [Path(sysconfig.get_path("stdlib")), Path(__file__).parent]
+    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
+        path.is_relative_to(root.resolve()) for root in roots
+    )
+
+
+def describe_with_line(error: BaseException) -> str:
+    """`describe`, and the last line of the user's own code that the exception passed through."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<") and not is_library(frame.filename)
+    ]
+    return describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else "")
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -4,8 +4,12 @@ import re
 
 
 def short_name(env: str) -> str:
-    """`Pong` for `ALE/Pong-v5`."""
-    return re.sub(r"^ALE/|-v\d+$", "", env)
+    """An id without its namespace and version."""
+    return re.sub(r"^[\w.:]+/(?=.*-v\d+$)|-v\d+$", "", env)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def printable(text: str) -> str:

@@ -1,8 +1,27 @@
 """The base of every group of settings, the harness's and plugins' alike."""
 
-from typing import Any, get_args
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+from drasrl_bench.spaces import Spaces
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Steps = Annotated[int, Field(ge=1, le=10**12)]
+Count = Annotated[int, Field(ge=1, le=10_000)]
+PluginKind = Literal["learner", "backend"]
+
+
+@dataclass(frozen=True)
+class Paper:
+    """Marks a setting in which a run may depart from the papers: `Annotated[int, Paper("why", mujoco=4)]`."""
+
+    reason: str
+    mujoco: Any = None
+    atari: Any = None
+    """The papers' values. None where the setting has no bearing."""
 
 
 class Settings(BaseModel):
@@ -19,3 +38,17 @@ class Settings(BaseModel):
             if bool not in kinds and (int in kinds or float in kinds):
                 raise ValueError("should be a number, not true or false")
         return value
+
+
+class Section(Settings):
+    """The harness's own settings under one key of a suite."""
+
+    section: ClassVar[str]
+    plugin_kind: ClassVar[PluginKind | None] = None
+    """If given, the field of this name chooses a plugin, and further keys of the section are that plugin's."""
+    for_files: ClassVar[tuple[str, ...]] = ()
+    """Where `path` may name a file of episodes: the keys that say how to read it. All but `seed` of the rest record."""
+
+    def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
+        """Each key whose value does not suit the others or these spaces, with the reason."""
+        return iter(())

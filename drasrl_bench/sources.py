@@ -1,9 +1,16 @@
 """Hashing the source of a user's plugin or environment, so that an edit is never answered from the cache."""
 
 import ast
+import inspect
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
+import numpy as np
+
+from drasrl_bench.errors import InputError, is_library
 from drasrl_bench.files import digest, file_digest
 
 
@@ -25,7 +32,8 @@ def neighbours(module: Path) -> list[Path]:
     for path in found:
         for name in sorted(_imported_names(path)) if path.suffix == ".py" else ():
             package, file = module.parent / name, module.parent / f"{name}.py"
-            neighbour = package if (package / "__init__.py").is_file() else file
+            # A folder needs no __init__.py to be imported from.
+            neighbour = package if (package / "__init__.py").is_file() or not file.exists() else file
             if neighbour.exists() and neighbour not in found:
                 found.append(neighbour)
     return found[1:]
@@ -36,6 +44,58 @@ def source_digest(module_name: str) -> str:
     top = sys.modules[module_name.partition(".")[0]]
     if getattr(top, "__file__", None) is None:  # a namespace package, which others may share
         top = sys.modules[module_name]
+    if not getattr(top, "__file__", None):
+        raise InputError(f"The module '{module_name}' has no file, so its edits could not be told. Save it as a file.")
     path = Path(top.__file__ or "")
     parts = [path.parent] if path.name == "__init__.py" else [path, *neighbours(path)]
     return digest([file_digest(part, "*.py") for part in parts])
+
+
+def _parts(value: Any, seen: set[int]) -> Iterator[str]:
+    """A user's class or function as text, with the globals that it names. Other objects count by their type alone."""
+    if isinstance(value, str | bytes | int | float | None):
+        yield repr(value)
+    elif isinstance(value, np.ndarray | np.generic):
+        yield repr(value.tolist())
+    elif id(value) not in seen:
+        seen.add(id(value))
+        yield type(value).__qualname__
+        for part in _within(value):
+            yield from _parts(part, seen)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    return [
+        *code.co_names,
+        *(name for part in code.co_consts if isinstance(part, CodeType) for name in _names_in(part)),
+    ]
+
+
+def _within(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, dict):
+        return [part for pair in value.items() for part in pair]
+    if isinstance(value, CodeType):
+        return [value.co_code, *value.co_names, *value.co_consts]
+    if isinstance(value, property | staticmethod | classmethod):
+        return [value.fget if isinstance(value, property) else value.__func__]
+    if inspect.isfunction(value) and not is_library(value.__code__.co_filename):
+        named = [value.__globals__.get(name) for name in _names_in(value.__code__)]
+        return [
+            value.__code__,
+            value.__defaults__,
+            value.__kwdefaults__,
+            *named,
+            *inspect.getclosurevars(value).nonlocals.values(),
+        ]
+    if inspect.isclass(value) and value.__module__ != "builtins":
+        file = getattr(sys.modules.get(value.__module__), "__file__", None)
+        own = [part for name, part in vars(value).items() if name != "__firstlineno__"]
+        return [] if file and is_library(file) else [*value.__bases__, *own]
+    return []
+
+
+def class_digest(cls: type) -> str:
+    """A hash of a class as it is in this process, where its file may be missing or may have been edited since."""
+    return digest(list(_parts(cls, set())))

@@ -109,8 +109,8 @@ class Spaces(BaseModel):
         return self.clip(np.zeros(count if self.discrete else (count, self.action_size), dtype=np.float32))
 
     def native_action(self, action: np.ndarray) -> Any:
-        """One action as the environment's own `step` takes it."""
-        return int(action) + self.action_start if self.discrete else action.reshape(self.action_shape)
+        """One action as the environment's own `step` takes it. A copy, since some change it in place."""
+        return int(action) + self.action_start if self.discrete else action.reshape(self.action_shape).copy()
 
     def mask(self, observations: np.ndarray) -> np.ndarray:
         """Observations with the score's rows blanked; the same array where there are none."""

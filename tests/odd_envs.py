@@ -60,6 +60,20 @@ class Goal(gym.Env):
         return self.observe(), None, self.place > 1, False, {"is_success": self.place > 1}
 
 
+class Finish(Cart):
+    """The toy task as a race: each step costs 1, until the cart has come far enough."""
+
+    def reset(self, **options):
+        self.place = 0.0
+        return super().reset(**options)
+
+    def step(self, action):
+        observation, speed, *_ = super().step(action)
+        self.place += speed
+        return observation, -1.0, self.place > 6, False, {}
+
+
+gym.register("Finish-v0", Finish, max_episode_steps=50)
 gym.register("Counter-v0", Counter, max_episode_steps=200)
 gym.register("Endless-v0", Counter)
 gym.register("Scaled-v0", Scaled, max_episode_steps=50)

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs import open_environment, toy
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play, random_actor
-from drasrl_bench.plugins.registry import Registry
-from drasrl_bench.reporting.results import Result, read_result, result_path, write_result
+from drasrl_bench.reporting.results import Result, encoded, read_result, result_path
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.finishing import finish
 from drasrl_bench.running.plan import make_plan
 from drasrl_bench.running.store import Store
-from drasrl_bench.suite.jobs import expand
+from drasrl_bench.suite.cells import expand
 from drasrl_bench.suite.loading import load_suite
-from drasrl_bench.training.run import Observer
+from drasrl_bench.training.stage_run import Observer
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "drasrl_bench"]
@@ -69,9 +69,8 @@ def cells(suite, *assignments, **filters):
     return expand(loaded, Registry(loaded.plugins), **filters)
 
 
-def plan_of(suite, *assignments, out="results", until=None, **filters):
-    registry = Registry(load_suite(suite, assignments).plugins)
-    return make_plan(cells(suite, *assignments, **filters), registry, Store(Path(out, ".cache")), Path(out), until)
+def plan_of(suite, *assignments, out="results", until=None, force=False, **filters):
+    return make_plan(cells(suite, *assignments, **filters), Store(Path(out, ".cache")), Path(out), until, force)
 
 
 def run_here(suite, *assignments, out="results", device="cpu", observer=None, **options):
@@ -99,7 +98,7 @@ def wait_until(condition, seconds=120):
 def made_up_result(method="A", seed=0, returns=(1.0,), env="Env-v0", steps=1000, out="results", **fields):
     """Writes a result file with invented figures, for the tests of reporting."""
     usual = {
-        "format": 1,
+        "format": 2,
         "suite": "s",
         "key": f"{env}{method}{seed}{steps}",
         "demo_returns": [9.0, 11.0],
@@ -108,5 +107,5 @@ def made_up_result(method="A", seed=0, returns=(1.0,), env="Env-v0", steps=1000,
         "settings": {"env": {"id": env}, "policy": {"steps": steps}},
     }
     result = Result(env=env, method=method, seed=seed, returns=returns, **(usual | fields))
-    write_result(result_path(Path(out), result.suite, env, method, seed), result)
+    write(result_path(Path(out), result.suite, env, method, seed), encoded(result).decode())
     return result

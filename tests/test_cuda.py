@@ -6,10 +6,12 @@ import torch
 
 import drasrl_bench
 from drasrl_backends import CleanPPO
-from drasrl_bench.running.devices import prepare_machine
+from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.running.devices import has_bfloat16, prepare_machine
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.run import StageRun
+from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.stage_run import StageRun
 from drasrl_learners import DRASRL, DREX
 from support import environment, random_play, run_here, tiny_suite
 
@@ -18,7 +20,7 @@ DEVICE = "cuda:0"
 
 
 def gpu_run(steps=0):
-    machine = prepare_machine(DEVICE, {"threads": 1, "bfloat16": "auto", "checkpoint_seconds": 1e9}, 1)
+    machine = prepare_machine(DEVICE, Compute(bfloat16=has_bfloat16(DEVICE)), 1)
     return StageRun(np.random.default_rng(0), machine, steps=steps)
 
 
@@ -31,7 +33,7 @@ def test_rewards_agree_with_the_cpu(learner, frames):
     expected = model.label(episodes)
     assert np.allclose(gpu_run().place(model).label(episodes), expected, atol=1e-4)
     states = list(episodes.storage[:, None])
-    streamed = Labeller(model, env.spaces, 1).label(
+    streamed = Labeller(model, env.spaces).label(
         states[:-1], episodes.actions[:, None], states[1:], np.zeros((50, 1), bool)
     )
     assert np.allclose(streamed[:, 0], expected, atol=1e-4)
@@ -52,4 +54,6 @@ def test_what_one_device_trained_the_other_loads(first, second):
 def test_a_short_run_learns(frames):
     env = environment(frames=frames, discrete=frames)
     backend = CleanPPO(CleanPPO.Config(envs=8, horizon=16, minibatch=64, epochs=2, gamma=0.8))
-    assert train_agent(backend, backend.build(env.spaces), env, "true-reward", gpu_run(10_000))["true_return"][-1] > 25
+    assert (
+        train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), gpu_run(10_000)).true_return[-1] > 25
+    )

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from drasrl_bench import api
+from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.reporting.departures import DEPARTURES
-from drasrl_bench.reporting.groups import METRICS
+from drasrl_bench.pipeline.departures import known_departures
+from drasrl_bench.pipeline.methods import SECTIONS
+from drasrl_bench.reporting.metrics import METRICS
 from drasrl_bench.reporting.results import Result
-from drasrl_bench.suite.schema import SECTIONS, Slurm
+from drasrl_bench.suite.slurm_settings import SlurmSettings
 from support import ROOT, cells, environment, run_here, tiny_suite, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,7 +43,7 @@ def test_each_tutorials_plugin_passes_the_checks_and_runs(cli, name, index, assi
 
 def test_the_example_suites_and_csv_are_valid():
     write("regress.py", blocks("new-learner", "python")[0])
-    assert cells(str(write("a.yaml", blocks("new-learner", "yaml")[0])))[-1].settings["reward"]["updates"] == 2000
+    assert cells(str(write("a.yaml", blocks("new-learner", "yaml")[0])))[-1].setup.settings["reward"]["updates"] == 2000
     assert len(cells(str(write("b.yaml", blocks("suites", "yaml")[0])))) == 7
     assert read_demos(write("d.csv", blocks("own-data", "csv")[0]), environment()).recording.returns.tolist() == [3, 4]
 
@@ -63,14 +65,14 @@ def test_stock_ppo_improves_its_true_return_through_the_wrapper():
 
 
 def test_every_setting_name_key_metric_and_departure_is_documented():
-    for name, sections in (("suites", SECTIONS), ("running", {"slurm": Slurm})):
+    for name, sections in (("suites", SECTIONS), ("running", {"slurm": SlurmSettings})):
         assert re.findall(r"^\| `(\w+\.\w+)` ", page(name), re.MULTILINE) == [
             f"{s}.{key}" for s, model in sections.items() for key in model.model_fields
         ]
     assert not [name for name in api.__all__ if f"`{name}" not in page("api")]
     assert not [name for name in [*Result.model_fields, *METRICS] if f"`{name}`" not in page("results")]
     listed = re.findall(r"`(\w+\.\w+)`", page("methods").partition("## Departures")[2])
-    assert set(listed) == {departure.setting for departure in DEPARTURES}
+    assert set(listed) == {departure.setting for departure in known_departures(Registry())}
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

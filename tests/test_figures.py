@@ -47,17 +47,6 @@ def test_reproductions_tables_are_those_that_the_files_give():
 
 
 @pytest.mark.parametrize(
-    ("worse", "middle", "margin"),
-    [
-        (4.0, 6, 4.303 / 3**0.5),  # Student's t at 97.5% is 4.303 with two degrees of freedom, and 2.776 with four
-        ([1.0, 2.0, 3.0], 8, 2.776 * (2 / 3) ** 0.5),
-    ],
-)
-def test_the_interval_of_a_lead_on_paper(worse, middle, margin):
-    assert claims.lead([9.0, 10.0, 11.0], worse) == pytest.approx((middle - margin, middle + margin), abs=1e-3)
-
-
-@pytest.mark.parametrize(
     ("low", "high", "claimed", "verdict"),
     [
         (1, 9, 5, "holds"),

@@ -19,6 +19,13 @@ JOBS = [(folder, job) for folder in FORMATS for job in json.loads((folder / "out
 each_job = pytest.mark.parametrize(("folder", "job"), JOBS, ids=lambda value: getattr(value, "name", value))
 
 
+def holds(now, then):
+    """All that was stored is there as it was. Migration may add keys."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    return now == then
+
+
 def demonstration(folder, job):
     name = job.partition("/")[0]
     env = environment(discrete=name != "continuous", frames=name == "frames")
@@ -48,7 +55,7 @@ def test_models_give_what_they_gave(folder, job):
 def test_results_and_demonstrations_open_whole(folder, job):
     path = folder / "results" / job / "seed-0.json"
     then, now = json.loads(path.read_text(encoding="utf-8")), read_result(path).model_dump(mode="json")
-    assert {key: now[key] for key in then} == then
+    assert holds(now, then)
     assert demonstration(folder, job).returns.tolist() == pytest.approx(then["demo_returns"], abs=1e-5)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from threadpoolctl import threadpool_limits
 
-from drasrl_bench.checking.backends import backend_findings
+from drasrl_bench.api import Backend, RewardLearner
+from drasrl_bench.checking.backend_checks import backend_findings
 from drasrl_bench.checking.bench import Finding
-from drasrl_bench.checking.learners import learner_findings
-from drasrl_bench.interface.plugins import Backend, RewardLearner
+from drasrl_bench.checking.learner_checks import learner_findings
 
 __all__ = ["check_plugin"]
 

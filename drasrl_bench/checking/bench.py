@@ -3,23 +3,21 @@
 import itertools
 import math
 import time
-import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
+from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.envs import open_environment, toy
 from drasrl_bench.envs.base import Environment, EnvSpec
-from drasrl_bench.errors import JobError, describe
-from drasrl_bench.interface.plugins import Plugin
+from drasrl_bench.errors import JobError, describe_with_line
 from drasrl_bench.seeding import stream
-from drasrl_bench.training.run import StageRun
+from drasrl_bench.training.stage_run import StageRun
 from drasrl_bench.training.weights import Header, read_weights, save_weights
 
 UNSEEDED = (
@@ -37,19 +35,27 @@ class Finding:
         return f"{self.check}: {self.problem}" if self.problem else self.check
 
 
+@dataclass
 class ShortRun(StageRun):
     """Cuts each loop over `track` short, after a number of rounds or at a deadline."""
 
-    def __init__(self, rounds: float = math.inf, seconds: float = math.inf, steps: int = 0, seed: int = 0) -> None:
-        super().__init__(stream(seed, "check"), steps=steps)
-        self._rounds, self.deadline, self.cut = rounds, time.monotonic() + seconds, False
+    rng: np.random.Generator = field(default_factory=lambda: stream(0, "check"))
+    rounds: float = math.inf
+    seconds: float = math.inf
 
-    def track(self, count: int, unit: str = "updates") -> Iterator[int]:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.deadline, self.cut = time.monotonic() + self.seconds, False
+
+    def track(self, count: int, unit: str) -> Iterator[int]:
         for done in super().track(count, unit):
-            if done >= self._rounds or (done and time.monotonic() > self.deadline):
-                self.cut = True
+            if done >= self.rounds or (done and self.overdue()):
                 return
             yield done
+
+    def overdue(self, done: int = 0) -> bool:
+        self.cut = time.monotonic() > self.deadline
+        return self.cut
 
 
 def toy_tasks(cls: type[Plugin]) -> Iterator[tuple[str, Environment]]:
@@ -69,11 +75,7 @@ def attempt(check: str, function: Callable[..., None], *arguments: Any) -> Findi
     try:
         function(*arguments)
     except Exception as error:
-        foreign = (str(Path(torch.__file__).parent), str(Path(np.__file__).parent), str(Path(__file__).parents[1]))
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(foreign)
-        ]
-        return Finding(check, describe(error) + (f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else ""))
+        return Finding(check, describe_with_line(error))
     return Finding(check, None)
 
 
@@ -98,7 +100,7 @@ def reloaded(plugin: Any, module: nn.Module, environment: Environment) -> Any:
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.safetensors")
         save_weights(path, module, Header(kind="clone", config={}, spaces=environment.spaces))
-        ShortRun(seed=1)
+        ShortRun(stream(1, "check"))
         fresh = type(plugin)(plugin.config).build(environment.spaces)
         try:
             fresh.load_state_dict(read_weights(path)[1])

@@ -1,13 +1,14 @@
 """The command line, a file a command. Each imports its machinery only when it runs, so that `--help` is quick."""
 
+import io
 import signal
 import sys
 
 import typer
 
 from drasrl_bench.cli import cache, demos, learn, plugins, report, run, table
-from drasrl_bench.cli.output import say
-from drasrl_bench.errors import InputError
+from drasrl_bench.errors import InputError, JobError
+from drasrl_bench.messages import say
 
 app = typer.Typer(
     help="Learn a reward from mediocre demonstrations, train a policy that beats them, and compare methods fairly.",
@@ -26,11 +27,20 @@ for group in (demos, plugins, cache):
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a console's code page may lack a letter of a user's name
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="drasrl-bench")
     except InputError as error:
         say(f"error: {error}")
         sys.exit(2)
+    except JobError as error:
+        say(str(error))
+        sys.exit(1)
+    except MemoryError:
+        say("error: the machine ran out of memory.")
+        sys.exit(1)
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
         sys.exit(2 if isinstance(error, PermissionError) else 1)

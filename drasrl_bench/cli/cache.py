@@ -8,8 +8,9 @@ import typer
 from typer import Option
 
 from drasrl_bench.cli import options
-from drasrl_bench.cli.output import count, say
 from drasrl_bench.errors import InputError
+from drasrl_bench.messages import say
+from drasrl_bench.names import counted
 
 app = typer.Typer(help="See what the cache holds, and free its space.", no_args_is_help=True)
 
@@ -24,7 +25,7 @@ def _size(size: float) -> str:
 @app.command("list")
 def list_(out: Out = Path("results"), cache: options.Cache = None) -> None:
     """List the artifacts with their sizes, and whether a result refers to each."""
-    from drasrl_bench.reporting.grids import Entry, Grid
+    from drasrl_bench.reporting.grids import Grid
     from drasrl_bench.reporting.rendering import print_rich
     from drasrl_bench.running.inventory import take_inventory
 
@@ -35,12 +36,10 @@ def list_(out: Out = Path("results"), cache: options.Cache = None) -> None:
     ]
     spare = sum(item.size for item in items if item.state != "in use")
     total = (
-        f"{count(len(items), 'artifact')}, {_size(sum(item.size for item in items))}; `cache prune` would free"
+        f"{counted(len(items), 'artifact')}, {_size(sum(item.size for item in items))}; `cache prune` would free"
         f" {_size(spare)}."
     )
-    print_rich(
-        [Grid(str(cache or out / ".cache"), [[Entry(text) for text in row] for row in rows], [*problems, total])]
-    )
+    print_rich([Grid.of(str(cache or out / ".cache"), rows, [*problems, total])])
 
 
 @app.command()
@@ -66,7 +65,7 @@ def prune(
         return
     for item in spare:
         say(f"{_size(item.size):>10}  {item.title} ({item.state})")
-    what = f"{count(len(spare), 'artifact')}, {_size(sum(item.size for item in spare))}"
+    what = f"{counted(len(spare), 'artifact')}, {_size(sum(item.size for item in spare))}"
     if not yes:
         print(f"Delete these {what}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -20,7 +20,7 @@ EnvKwargs = Annotated[
 ]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="Only this method. May be repeated.")]
 Seeds = Annotated[
-    list[int] | None, Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Run this seed. May be repeated.")
+    list[str] | None, Option("--seed", metavar="N|N-M", help="Run this seed, or a range such as 0-9. May be repeated.")
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -30,4 +30,7 @@ Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load plugins from this file. May be repeated.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="List what would run, and what is cached.")]
-Force = Annotated[bool, Option("--force", help="Replace results that were made with other settings.")]
+Force = Annotated[bool, Option("--force", help="Replace results of other settings or code, and any file in the way.")]
+Debug = Annotated[
+    bool, Option("--debug", help="Run stages in this process, one at a time, so that breakpoint() works.")
+]

@@ -7,10 +7,10 @@ import typer
 from typer import Option
 
 from drasrl_bench.cli import options
-from drasrl_bench.cli.output import say
 from drasrl_bench.cli.table import load_groups
 from drasrl_bench.errors import InputError, require
 from drasrl_bench.files import make_folder
+from drasrl_bench.messages import say
 
 
 def report(
@@ -21,6 +21,7 @@ def report(
     envs: options.Envs = None,
     methods: options.Methods = None,
     videos: Annotated[bool, Option(help="Draw the videos, which takes a few seconds each.")] = True,
+    force: Annotated[bool, Option("--force", help="Replace files that this command did not write.")] = False,
 ) -> None:
     """Write one page with the tables, figures and videos of results."""
     for module in ("matplotlib", "jinja2", "imageio_ffmpeg"):
@@ -29,11 +30,15 @@ def report(
         raise InputError(f"--out {out}: name the page's file, ending in .html.")
     groups, problems = load_groups(paths, envs or (), methods or ())
 
+    from drasrl_bench.discovery.registry import Registry
+    from drasrl_bench.pipeline.departures import known_departures
+    from drasrl_bench.publishing import publish, require_ours
     from drasrl_bench.reporting.report.page import Report
 
-    page = Report(out, groups, videos)
+    page = Report(out, groups, known_departures(Registry()), videos)
+    require_ours(page.folder, [out], force)
     make_folder(page.folder)
-    page.write(problems)
+    publish(page.folder, page.files(problems), force)
     for line in page.left_out:
         say(line)
     print(out)

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
 from typer import Option
 
 from drasrl_bench.cli import options
+from drasrl_bench.cli.table import load_groups, print_tables
+from drasrl_bench.errors import JobsFailed
 
 _SLURM = "With --executor slurm: "
 
@@ -25,6 +26,7 @@ def run(
     until: Annotated[str | None, Option(metavar="STAGE", help="Stop after this stage. quality skips RL.")] = None,
     dry_run: options.DryRun = False,
     force: options.Force = False,
+    debug: options.Debug = False,
     executor: Annotated[Literal["local", "slurm"], Option(help="Where the jobs run.")] = "local",
     partition: Annotated[str | None, Option(help=_SLURM + "the partition.")] = None,
     account: Annotated[str | None, Option(help=_SLURM + "the account.")] = None,
@@ -34,42 +36,19 @@ def run(
     setup: Annotated[list[str] | None, Option(metavar="LINE", help=_SLURM + "a shell line to run first.")] = None,
 ) -> None:
     """Run a suite's jobs, and print their table."""
-    from drasrl_bench.errors import InputError
-    from drasrl_bench.suite.loading import load_suite
+    import drasrl_bench
 
-    loaded = load_suite(suite, assignments or ())
+    def show(files: list[str]) -> None:
+        if files:
+            print_tables(load_groups(list(map(Path, files)))[0], metric="pearson" if until == "quality" else None)
 
-    from drasrl_bench.cli.launching import Launch
-    from drasrl_bench.plugins.registry import Registry
-    from drasrl_bench.suite.jobs import expand
-    from drasrl_bench.suite.located import Located, Place
-    from drasrl_bench.suite.validation import validate
-
-    flags = {
-        "partition": partition,
-        "account": account,
-        "gpus": gpus,
-        "minutes": minutes,
-        "memory_gb": memory_gb,
-        "setup": setup,
-    }
-    cluster = Located(loaded.slurm.model_dump() | ({"max_running": jobs} if jobs else {}))
-    for key, value in flags.items():
-        if value is not None:
-            cluster.put(key, value, Place(f"--{key.replace('_', '-')}"))
-            if executor != "slurm":
-                raise InputError(f"{cluster.places[key]} is for --executor slurm.")
-    slurm = validate(type(loaded.slurm), cluster, "slurm") if executor == "slurm" else None
-
-    registry = Registry([*loaded.plugins, *(plugins or ())])
-    launch = Launch(out, cache, jobs, device, until, force, slurm)
-    plan = launch.plan(expand(loaded, registry, envs or (), methods or (), seeds or ()), registry)
-    if dry_run:
-        launch.preview(plan)
-        return
-    failures = launch.carry_out(plan, registry)
-    if written := [job.path for job in plan.jobs if job.path and job not in failures]:
-        from drasrl_bench.cli.table import load_groups, print_tables
-
-        print_tables(load_groups(written)[0], metric="pearson" if until == "quality" else None)
-    raise typer.Exit(1 if failures else 0)
+    try:
+        results = drasrl_bench.run(
+            suite, out=out, cache=cache, jobs=jobs, device=device, env=envs, method=methods, seed=seeds,
+            set=assignments, plugin=plugins, until=until, dry_run=dry_run, force=force, debug=debug, executor=executor,
+            partition=partition, account=account, gpus=gpus, minutes=minutes, memory_gb=memory_gb, setup=setup,
+        )  # fmt: skip
+    except JobsFailed as error:
+        show(list(error.results.file))
+        raise
+    show(list(results.file))

@@ -1,7 +1,6 @@
 """`drasrl-bench table`"""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,10 +8,11 @@ import typer
 from typer import Option
 
 from drasrl_bench.cli import options
-from drasrl_bench.cli.output import say
 from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.messages import say
 
 if TYPE_CHECKING:
+    from drasrl_bench.reporting.grids import Grid
     from drasrl_bench.reporting.groups import Group
 
 Format = Literal["rich", "markdown", "latex", "csv", "json"]
@@ -36,26 +36,36 @@ def load_groups(
     return group(chosen), problems
 
 
-def print_tables(
-    groups: Sequence["Group"], form: Format = "rich", metric: str | None = None, published: bool = False
-) -> None:
-    from drasrl_bench.reporting import grids, long_form, rendering
+def _print(tables: Sequence["Grid"], form: Format, head: Sequence[str], rows: Callable[[], Sequence[tuple]]) -> None:
+    from drasrl_bench.reporting import long_form, rendering
 
-    tables = grids.grids(groups, metric, published)
-    if not tables:
-        say(f"None of these results has {metric or 'a return or a correlation'} to show.")
     if form == "rich":
         rendering.print_rich(tables)
     elif form in ("markdown", "latex"):
         print("\n".join(map(getattr(rendering, form), tables)), end="")
     else:
-        rows = long_form.rows(groups, metric, published)
-        print(
-            long_form.as_csv(rows) if form == "csv" else json.dumps([row._asdict() for row in rows], indent=1) + "\n",
-            end="",
-        )
+        print(getattr(long_form, f"as_{form}")(head, rows()), end="")
         for note in dict.fromkeys(note for table in tables for note in table.notes):
             say(note)
+
+
+def print_tables(
+    groups: Sequence["Group"], form: Format = "rich", metric: str | None = None, published: bool = False
+) -> None:
+    from drasrl_bench.reporting import grids, long_form
+
+    if not (tables := grids.grids(groups, metric, published)):
+        say(f"None of these results has {metric or 'a return or a correlation'} to show.")
+    _print(tables, form, long_form.Row._fields, lambda: long_form.rows(groups, metric, published))
+
+
+def _print_leads(groups: Sequence["Group"], form: Format, metric: str, against: str) -> None:
+    from drasrl_bench.reporting import leads
+
+    rows, notes = leads.rows(groups, against, metric)
+    for note in [] if rows else notes or [f"No other method has a {metric} to compare with {against}."]:
+        say(note)
+    _print(leads.grids(rows, notes), form, leads.LeadRow._fields, lambda: rows)
 
 
 def table(
@@ -65,14 +75,20 @@ def table(
     metric: Annotated[
         str | None, Option(metavar="M", help="One metric, such as return or pearson, with methods as rows.")
     ] = None,
+    against: Annotated[
+        str | None, Option(metavar="METHOD", help="Each method's lead over this one, with an interval and a verdict.")
+    ] = None,
     envs: options.Envs = None,
     methods: options.Methods = None,
 ) -> None:
     """Print tables of results."""
-    from drasrl_bench.reporting.groups import METRICS
+    from drasrl_bench.reporting.metrics import METRICS
 
     if metric is not None and metric not in METRICS:
         raise InputError(f"--metric {metric}: there is no such metric. {suggest(metric, METRICS)}")
     groups, problems = load_groups(paths, envs or (), methods or ())
-    print_tables(groups, form, metric, published)
+    if against:
+        _print_leads(groups, form, metric or "return", against)
+    else:
+        print_tables(groups, form, metric, published)
     raise typer.Exit(1 if problems else 0)

@@ -1,19 +1,28 @@
 """Environment families behind one batched interface."""
 
-from drasrl_bench.envs.base import Environment, EnvSpec
+from typing import TYPE_CHECKING
+
+from drasrl_bench.envs.locomotion import TASKS
+
+if TYPE_CHECKING:
+    from drasrl_bench.envs.base import Environment, EnvSpec
 
 
-def open_environment(spec: EnvSpec) -> Environment:
+def family_of(env_id: str) -> str:
+    if env_id.startswith(("ALE/", "ale_py:")):
+        return "Atari"
+    return "MuJoCo" if env_id in TASKS else "Gymnasium"
+
+
+def open_environment(spec: "EnvSpec") -> "Environment":
     """The environment in its family. Raises InputError if it is unknown or unsuitable."""
     # Each family is imported on demand, so that a job loads one simulator only.
-    if spec.id.startswith("ALE/"):
+    family = family_of(spec.id)
+    if family == "Atari":
         from drasrl_bench.envs.atari import AtariEnvironment
 
         return AtariEnvironment(spec)
-
-    from drasrl_bench.envs.locomotion import TASKS
-
-    if spec.id in TASKS:
+    if family == "MuJoCo":
         from drasrl_bench.envs.mujoco import MujocoEnvironment
 
         return MujocoEnvironment(spec)

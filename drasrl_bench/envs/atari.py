@@ -1,5 +1,6 @@
 """Atari games on ALE's own vector environment, with D-REX's preprocessing."""
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,8 @@ from drasrl_bench.spaces import Layout, Spaces
 
 FRAME_SKIP = 4
 FRAME_STACK = 4
+PROTOCOL = 2
+"""Rises when games are played by other rules, so that their results are never pooled with earlier ones."""
 
 # Rows of the 84 × 84 frame that show score and lives, inclusive.
 SCORE_ROWS = {
@@ -34,32 +37,38 @@ ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
 class AtariEnvironment(Environment):
-    parallel_episodes = 5  # ALE cannot pause a finished game, so a wide batch would mostly step for nothing
+    family = "Atari"
+    starts_repeat = True
+    parallel_episodes = 16  # ALE cannot pause a finished game, so a wider batch would mostly step for nothing
     time_limit_is_usual = False
     frames_per_second = 60 / FRAME_SKIP
 
     def __init__(self, spec: EnvSpec) -> None:
-        self.spec = spec
-        if spec.id not in gym.registry:
-            games = [name for name in gym.registry if name.startswith("ALE/")]
-            raise InputError(f"there is no such game. {suggest(spec.id, games)}")
+        super().__init__(spec)
+        name = spec.id.removeprefix("ale_py:")
+        if name not in (games := [known for known in gym.registry if known.startswith("ALE/")]):
+            nearest = "ALE/" + re.sub(r"^ALE/|(NoFrameskip|Deterministic)?-v\d+$", "", name) + "-v5"
+            raise InputError(f"there is no such game among ALE's -v5 ids. {suggest(nearest, games)}")
         for key in spec.kwargs.keys() - _OPTIONS.keys():
             raise InputError(f"Atari games take no keyword argument '{key}'. {suggest(key, _OPTIONS)}")
-        self._game = gym.registry[spec.id].kwargs["game"]
+        self._game = gym.registry[name].kwargs["game"]
         self._options: dict[str, Any] = _OPTIONS | spec.kwargs
         self.time_limit = self._options.pop("max_episode_steps")
         if not isinstance(self.time_limit, int) or self.time_limit < 1:
             raise InputError(f"max_episode_steps is {self.time_limit!r}; it must be a whole number above 0.")
-        self.version = f"ale-py {version('ale-py')}"
+        self.version = f"ale-py {version('ale-py')}, protocol {PROTOCOL}"
         rows = SCORE_ROWS.get(self._game) if spec.mask_rows is None else spec.mask_rows
         if rows is None:
-            self.warnings = ("it has no mask_rows, so reward models can read the score off the screen.",)
+            raise InputError(
+                "a reward model could read this game's score off the screen. Give mask_rows, the inclusive ranges of"
+                " rows that show score and lives in the 84 × 84 frame, such as [[0, 9]]; or [] if it shows neither."
+            )
         try:
             action_count = len(self._vector_env(1, 1, self.time_limit).ale.get_action_set())
         except (TypeError, RuntimeError) as error:
             raise InputError(f"ALE cannot start it with the keyword arguments {spec.kwargs}.") from error
         layout = Layout(kind="frames", shape=(FRAME_STACK, 84, 84))
-        self.spaces = with_mask(Spaces(layout=layout, frame_stack=FRAME_STACK, action_count=action_count), rows or ())
+        self.spaces = with_mask(Spaces(layout=layout, frame_stack=FRAME_STACK, action_count=action_count), rows)
 
     def _vector_env(self, count: int, threads: int, time_limit: int, **picture: Any) -> AtariVectorEnv:
         return AtariVectorEnv(
@@ -82,18 +91,22 @@ class AtariEnvironment(Environment):
                 "episodes": 20,
                 "idle_episodes": 4,
                 "idle_level": 1.25,
+                "idle_steps": 501,
             },
             "shaping": {"normalize": "none", "sigmoid": True, "offset": 0.0},
             "policy": {"steps": 10_000_000},
-            "evaluation": {"episodes": 30},
+            "evaluation": {"episodes": 30, "noise": 0.01},
             "unseen": {"steps": 10_000_000},
         }
 
     def training_rewards(self, rewards: np.ndarray) -> np.ndarray:
         return np.sign(rewards)
 
-    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator:
-        return AtariSimulator(self._vector_env(len(seeds), threads, time_limit or self.time_limit), seeds)
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
+        return AtariSimulator(self._vector_env(len(seeds), threads, time_limit), seeds)
+
+    def gymnasium_env(self) -> gym.Env:
+        return AtariGame(self)
 
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         steps = int(4 * CLIP_SECONDS * self.frames_per_second)  # games take a while to begin
@@ -101,28 +114,60 @@ class AtariEnvironment(Environment):
 
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
         env = self._vector_env(1, 1, self.time_limit, grayscale=False, img_height=210, img_width=160, stack_num=1)
-        env.reset(seed=np.array([clip.seed]))
+        simulator = AtariSimulator(env, [clip.seed or 0])
         for action in clip.actions or ():
-            yield env.step(np.array([action]))[0][0, 0]
+            yield simulator._step(np.array([action])).observations[0, 0]
 
 
 class AtariSimulator(Simulator):
-    """Episodes are whole games with raw scores. A lost life is reported, and the game goes on."""
+    """Episodes are whole games with raw scores. A lost life is reported, and the game goes on.
+
+    The step after a lost life presses FIRE, whatever action was chosen, as ALE does when a game starts. Breakout would
+    wait for it for ever, and a reward that is always positive would pay a policy for never serving.
+    """
 
     def __init__(self, env: AtariVectorEnv, seeds: Sequence[int]) -> None:
         self._env = env
         observations: Any
         observations, info = env.reset(seed=np.array(seeds))
         self.observations, self._lives = observations, info["lives"]
+        meanings = env.ale.get_action_set()
+        self._fire = meanings.index(ale_py.Action.FIRE) if ale_py.Action.FIRE in meanings else None
+        self._serving = np.zeros(len(seeds), dtype=bool)
 
-    def step(self, actions: np.ndarray) -> Outcome:
+    def _step(self, actions: np.ndarray) -> Outcome:
+        if self._fire is not None:
+            actions = np.where(self._serving, self._fire, actions)
         self.observations, rewards, terminated, truncated, info = self._env.step(np.ascontiguousarray(actions))
         ended = terminated | truncated
         reached = self.observations
         if ended.any():
             reached = np.where(ended[:, None, None, None], info["final_obs"], reached)
-        life_lost = (info["lives"] < self._lives) & ~ended
+        self._serving = life_lost = (info["lives"] < self._lives) & ~ended
         self._lives = info["lives"]
         return Outcome(
             self.observations, reached, rewards.astype(float), terminated, truncated & ~terminated, life_lost
         )
+
+
+class AtariGame(gym.Env):
+    """One game as our models see it, behind Gymnasium's interface."""
+
+    def __init__(self, environment: AtariEnvironment) -> None:
+        self._environment = environment
+        self.observation_space = gym.spaces.Box(0, 255, environment.spaces.observation_shape, np.uint8)
+        self.action_space = gym.spaces.Discrete(environment.spaces.action_count)
+        self._fresh = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        super().reset(seed=seed)
+        if seed is not None or not self._fresh:  # a game that ended has begun again by itself
+            self._simulator = self._environment.simulator([int(self.np_random.integers(2**31 - 1))])
+        self._fresh = False
+        return self._simulator.observations[0], {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
+        outcome = self._simulator.step(np.array([int(action)]))
+        terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
+        self._fresh = terminated or truncated
+        return outcome.reached[0], float(outcome.rewards[0]), terminated, truncated, {}

@@ -1,12 +1,15 @@
 """The interface that every environment family implements."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
+import gymnasium as gym
 import numpy as np
-from pydantic import BaseModel, Field
+import yaml
+from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from drasrl_bench.settings import Settings
 from drasrl_bench.spaces import Spaces
@@ -23,6 +26,22 @@ class EnvSpec(Settings):
     """Inclusive ranges of frame rows that show the score."""
     search_path: tuple[str, ...] = Field(default=(), exclude=True)
     """Folders in which to look for the module of `module:Id`."""
+    step_seconds: float | None = Field(default=60, gt=0, le=10**6, exclude=True)
+    """How long a user's environment may take over one call before it counts as hung."""
+
+    @field_serializer("kwargs", when_used="json")
+    def _faithfully(self, kwargs: dict[str, Any]) -> dict[str, Any] | str:
+        """JSON has no infinity, and no number as a key. With either, they are stored as YAML text."""
+        plain = json.loads(json.dumps(kwargs), parse_constant=lambda name: None) == kwargs
+        return kwargs if plain else yaml.safe_dump(kwargs, default_flow_style=True, sort_keys=False)
+
+    @field_validator("kwargs", mode="before")
+    @classmethod
+    def _as_stored(cls, kwargs: Any) -> Any:
+        try:
+            return yaml.safe_load(kwargs) if isinstance(kwargs, str) else kwargs
+        except yaml.YAMLError:
+            return kwargs
 
 
 class Clip(BaseModel):
@@ -50,14 +69,32 @@ class Outcome:
     """`is_success` as 0 or 1, and NaN where it is not reported."""
 
 
+@dataclass
+class Tally:
+    """The steps that all of an environment's simulators have taken."""
+
+    steps: int = 0
+
+    def state_dict(self) -> int:
+        return self.steps
+
+    def load_state_dict(self, steps: int) -> None:
+        self.steps = steps
+
+
 class Simulator(ABC):
     """N copies of an environment, stepped together. They start reset."""
 
     observations: np.ndarray
+    tally: Tally
 
-    @abstractmethod
     def step(self, actions: np.ndarray) -> Outcome:
         """Carry out actions that are within bounds."""
+        self.tally.steps += len(actions)
+        return self._step(actions)
+
+    @abstractmethod
+    def _step(self, actions: np.ndarray) -> Outcome: ...
 
     def state_dict(self) -> dict[str, Any] | None:
         """All that is needed to go on exactly, or None where the simulator cannot give it."""
@@ -71,21 +108,37 @@ class Simulator(ABC):
 
 
 class Environment(ABC):
-    """An environment, and all that differs between families."""
+    """An environment, with what its family does differently."""
 
+    family: ClassVar[str]
     spec: EnvSpec
     spaces: Spaces
     time_limit: int
     version: str
     """Changes when the simulator may behave differently. It is part of every key."""
-    warnings: tuple[str, ...] = ()
+    source: Literal["library", "module", "process"] = "library"
+    """Whose code it is: Gymnasium's or ours; a module of the user's; or registered in this process alone."""
+    starts_repeat = False
+    """True where there are so few first states that a policy may play the very same episode twice."""
     time_limit_is_usual = True
     """False where episodes should end by themselves, so that one that reaches the limit is worth a warning."""
     parallel_episodes = 32
     """How many episodes to play side by side."""
 
+    def __init__(self, spec: EnvSpec) -> None:
+        self.spec, self.tally = spec, Tally()
+
+    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator:
+        simulator = self._simulator(seeds, threads, time_limit or self.time_limit)
+        simulator.tally = self.tally
+        return simulator
+
     @abstractmethod
-    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator: ...
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator: ...
+
+    @abstractmethod
+    def gymnasium_env(self) -> gym.Env:
+        """One copy, with the observations and actions that saved models take."""
 
     def defaults(self) -> dict[str, dict[str, Any]]:
         """This family's layer of settings, by section."""

@@ -1,7 +1,6 @@
-"""Any Gymnasium environment, stepped one copy after another."""
+"""Any Gymnasium environment."""
 
 import importlib
-import math
 import re
 import sys
 import warnings
@@ -13,10 +12,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.envs.base import CLIP_SECONDS, Clip, Environment, EnvSpec, Outcome, Simulator
-from drasrl_bench.errors import InputError, describe, suggest
-from drasrl_bench.files import digest
-from drasrl_bench.sources import source_digest
+from drasrl_bench.envs.base import CLIP_SECONDS, Clip, Environment, EnvSpec, Simulator
+from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
+from drasrl_bench.errors import InputError, describe_with_line, suggest
 from drasrl_bench.spaces import Layout, Spaces
 
 SMALLEST_FRAME = 64
@@ -61,9 +59,10 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     if module:
         sys.path.extend(folder for folder in spec.search_path if folder not in sys.path)
         try:
-            importlib.import_module(module)
-        except Exception as error:
-            raise InputError(f"its module '{module}' cannot be imported: {describe(error)}") from error
+            with alarm(spec.step_seconds), _no_bytecode():
+                importlib.import_module(module)
+        except (Exception, Hung) as error:
+            raise InputError(f"its module '{module}' cannot be imported: {describe_with_line(error)}") from error
     newest = re.sub(r"-v[23]$", "-v5", name)
     if newest != name and "mujoco" in str(getattr(gym.registry.get(newest), "entry_point", "")):
         raise InputError(f"MuJoCo's -v2 and -v3 tasks no longer load. Use '{newest}'.")
@@ -71,7 +70,19 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
         known = [known for known in gym.registry if not re.search(r"-v[23]$", known) or newest == name]
         known += [f"ALE/{game}-v5" for game in ("BeamRider", "Breakout", "Pong", "Qbert", "Seaquest", "SpaceInvaders")]
         raise InputError(f"there is no such environment. {suggest(name, known)}")
+    if str(gym.registry[name].entry_point).startswith("ale_py"):
+        raise InputError("an Atari game is named by its id alone, such as ALE/Pong-v5.")
     return gym.registry[name]
+
+
+@contextmanager
+def _no_bytecode() -> Iterator[None]:
+    """Cached bytecode can miss an edit made within the same second."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
 
 
 @contextmanager
@@ -88,15 +99,23 @@ def _quiet_mujoco() -> Iterator[None]:
 
 
 class GymEnvironment(Environment):
+    family = "Gymnasium"
     parallel_episodes = 16
 
     def __init__(self, spec: EnvSpec) -> None:
-        self.spec = spec
+        super().__init__(spec)
         self._registered = _registered(spec)
+        module = spec.id.rpartition(":")[0]
+        if module.partition(".")[0] not in ("", "gymnasium", "drasrl_bench"):
+            self.source = "module"
+        elif not str(self._registered.entry_point).startswith(("gymnasium.", "drasrl_bench.")):
+            self.source = "process"
+        self._seconds = None if self.source == "library" else spec.step_seconds
         try:
-            env = self.make()
-        except Exception as error:
-            raise InputError(f"it cannot be made: {describe(error)}") from error
+            with alarm(self._seconds), _no_bytecode():
+                env = self.make()
+        except (Exception, Hung) as error:
+            raise InputError(f"it cannot be made: {describe_with_line(error)}") from error
         with env:
             self.spaces = with_mask(spaces_of(env), spec.mask_rows or ())
             limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
@@ -110,20 +129,18 @@ class GymEnvironment(Environment):
         parts = [f"gymnasium {version('gymnasium')}"]
         if module.startswith("gymnasium.envs.mujoco"):
             parts.append(f"mujoco {version('mujoco')}")
-        own = {module, self.spec.id.rpartition(":")[0]} - {""}
-        # A whole package is hashed, except this one, whose other edits do not change its toy task.
-        own = {name for name in own if name.partition(".")[0] not in ("gymnasium", "drasrl_bench")}
-        if own:
-            parts.append(f"source {digest(sorted(map(source_digest, own)))[:16]}")
         return ", ".join(parts)
 
     def make(self, **extra: Any) -> gym.Env:
         with _quiet_mujoco() if "mujoco" in str(self._registered.entry_point) else nullcontext():
             return gym.make(self._registered, disable_env_checker=True, **(self.spec.kwargs | extra))
 
-    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator:
-        envs = [self.make(max_episode_steps=time_limit or self.time_limit) for _ in seeds]
-        return GymSimulator(envs, self.spaces, seeds)
+    def gymnasium_env(self) -> gym.Env:
+        return self.make()
+
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
+        envs = [self.make(max_episode_steps=time_limit) for _ in seeds]
+        return GymSimulator(self.spec.id, envs, self.spaces, seeds, self._seconds)
 
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         if seed is None:
@@ -136,29 +153,3 @@ class GymEnvironment(Environment):
             for action in self.spaces.clip(np.array(clip.actions)):
                 env.step(self.spaces.native_action(action))
                 yield np.asarray(env.render())
-
-
-class GymSimulator(Simulator):
-    def __init__(self, envs: list[gym.Env], spaces: Spaces, seeds: Sequence[int]) -> None:
-        self._envs, self._spaces = envs, spaces
-        first = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds, strict=True)]
-        self.observations = np.stack([spaces.layout.convert(observation) for observation in first])
-
-    def step(self, actions: np.ndarray) -> Outcome:
-        count, convert = len(self._envs), self._spaces.layout.convert
-        reached = np.empty_like(self.observations)
-        rewards, success = np.empty(count), np.empty(count)
-        terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
-        for slot, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
-            observation, reward, terminated[slot], truncated[slot], info = env.step(self._spaces.native_action(action))
-            reached[slot] = convert(observation)
-            rewards[slot] = math.nan if reward is None else reward
-            success[slot] = info.get("is_success", math.nan)
-        self.observations = reached.copy()
-        for ended in np.flatnonzero(terminated | truncated):
-            self.observations[ended] = convert(self._envs[ended].reset()[0])
-        return Outcome(self.observations, reached, rewards, terminated, truncated & ~terminated, success=success)
-
-    def close(self) -> None:
-        for env in self._envs:
-            env.close()

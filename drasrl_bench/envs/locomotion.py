@@ -10,7 +10,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Task:
+class Rules:
     control_cost: float
     hidden_positions: int
     """How many leading coordinates (x, or x and y) the observation leaves out."""
@@ -37,9 +37,9 @@ def _ant_healthy(positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
 
 
 TASKS = {
-    "HalfCheetah-v5": Task(control_cost=0.1, hidden_positions=1),
-    "Hopper-v5": Task(control_cost=1e-3, hidden_positions=1, speed_limit=10, healthy=_hopper_healthy),
-    "Walker2d-v5": Task(control_cost=1e-3, hidden_positions=1, speed_limit=10, healthy=_walker_healthy),
-    "Swimmer-v5": Task(control_cost=1e-4, hidden_positions=2),
-    "Ant-v5": Task(control_cost=0.5, hidden_positions=2, healthy=_ant_healthy, contact_cost=5e-4),
+    "HalfCheetah-v5": Rules(control_cost=0.1, hidden_positions=1),
+    "Hopper-v5": Rules(control_cost=1e-3, hidden_positions=1, speed_limit=10, healthy=_hopper_healthy),
+    "Walker2d-v5": Rules(control_cost=1e-3, hidden_positions=1, speed_limit=10, healthy=_walker_healthy),
+    "Swimmer-v5": Rules(control_cost=1e-4, hidden_positions=2),
+    "Ant-v5": Rules(control_cost=0.5, hidden_positions=2, healthy=_ant_healthy, contact_cost=5e-4),
 }

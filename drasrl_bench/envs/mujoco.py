@@ -10,13 +10,14 @@ from mujoco.batch import Batch
 
 from drasrl_bench.envs.base import CLIP_SECONDS, Clip, EnvSpec, Outcome, Simulator
 from drasrl_bench.envs.gym import GymEnvironment
-from drasrl_bench.envs.locomotion import TASKS, Task
+from drasrl_bench.envs.locomotion import TASKS, Rules
 
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _TORSO = 1
 
 
 class MujocoEnvironment(GymEnvironment):
+    family = "MuJoCo"
     parallel_episodes = 50
 
     def __init__(self, spec: EnvSpec) -> None:
@@ -30,11 +31,11 @@ class MujocoEnvironment(GymEnvironment):
     def defaults(self) -> dict[str, dict[str, Any]]:
         return {"shaping": {"control_cost": self.spec.kwargs.get("ctrl_cost_weight", self._task.control_cost)}}
 
-    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator:
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
         if not self._standard:
-            return super().simulator(seeds, threads, time_limit)
+            return super()._simulator(seeds, threads, time_limit)
         kind = ContactSimulator if self._task.contact_cost else MujocoSimulator
-        return kind(self.make().unwrapped, self._task, seeds, threads, time_limit or self.time_limit)
+        return kind(self.make().unwrapped, self._task, seeds, threads, time_limit)
 
     def make(self, **extra: Any) -> gym.Env:
         # Gymnasium's default camera stands still, and a runner soon leaves its view.
@@ -83,7 +84,7 @@ class MujocoEnvironment(GymEnvironment):
 class MujocoSimulator(Simulator):
     """Equal to the Gymnasium task `env` step for step. That task itself draws each episode's first state."""
 
-    def __init__(self, env: Any, task: Task, seeds: Sequence[int], threads: int, time_limit: int) -> None:
+    def __init__(self, env: Any, task: Rules, seeds: Sequence[int], threads: int, time_limit: int) -> None:
         self._env, self._task, self._time_limit = env, task, time_limit
         self._batch = Batch(env.model, len(seeds), threads)
         self._positions, self._velocities, self._controls = self._batch.qpos, self._batch.qvel, self._batch.ctrl
@@ -104,7 +105,7 @@ class MujocoSimulator(Simulator):
         self._batch.step(nstep=self._env.frame_skip)
         return self._positions[:, 0].copy(), None
 
-    def step(self, actions: np.ndarray) -> Outcome:
+    def _step(self, actions: np.ndarray) -> Outcome:
         task = self._task
         self._controls[:] = actions
         x, forces = self._simulate()

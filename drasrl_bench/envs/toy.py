@@ -40,5 +40,11 @@ class Cart(gym.Env):
         self._speed = 0.7 * self._speed + 0.3 * push
         return self._observe(), self._speed, False, False, {}
 
+    def state_dict(self) -> float:
+        return self._speed
+
+    def load_state_dict(self, speed: float) -> None:
+        self._speed = speed
+
 
 gym.register("Cart-v0", entry_point=f"{__name__}:Cart", max_episode_steps=STEPS)

@@ -12,7 +12,7 @@ from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.seeding import draw_seeds
 from drasrl_bench.spaces import Spaces
 
-Actor = Callable[[np.ndarray], np.ndarray]
+Act = Callable[[np.ndarray], np.ndarray]
 Noise = Literal["uniform", "gaussian"]
 HELD_STEPS = 100
 
@@ -40,7 +40,7 @@ def add_noise(
 
 def play(
     env: Environment,
-    act: Actor,
+    act: Act,
     count: int,
     rng: np.random.Generator,
     *,
@@ -48,20 +48,22 @@ def play(
     noise: Noise = "uniform",
     threads: int = 1,
     time_limit: int | None = None,
-    keep_frames: bool = True,
+    frames: Literal["masked", "whole", "dropped"] = "masked",
     progress: Callable[[int, int], None] | None = None,
 ) -> Recording:
-    """Play `count` episodes, each under its noise level if given. `act` sees whole observations; masked ones are kept.
+    """Play `count` episodes, each under its noise level if given. `act` sees whole observations.
 
     Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
-    Without `keep_frames`, observations that are frames are left out, to save memory.
+    `frames` says what is kept of observations that are frames.
     """
     spaces, width = env.spaces, min(count, env.parallel_episodes)
     seeds = draw_seeds(rng, width)
-    stacked, dropped = spaces.frame_stack > 1, spaces.frames and not keep_frames
+    stacked, dropped = spaces.frame_stack > 1, spaces.frames and frames == "dropped"
 
     def rows_of(observations: np.ndarray) -> np.ndarray:
-        return observations[..., :0, :0] if dropped else spaces.mask(observations)
+        if dropped:
+            return observations[..., :0, :0]
+        return observations if frames == "whole" else spaces.mask(observations)
 
     def begin(observation: np.ndarray) -> _Episode:
         rows = rows_of(observation).copy()
@@ -114,15 +116,15 @@ def _pack(played: list[_Episode], frame_stack: int, seed: int) -> Recording:
     )
 
 
-def random_actor(spaces: Spaces, rng: np.random.Generator) -> Actor:
+def random_actor(spaces: Spaces, rng: np.random.Generator) -> Act:
     return lambda observations: spaces.random_actions(len(observations), rng)
 
 
-def idle_actor(spaces: Spaces) -> Actor:
+def idle_actor(spaces: Spaces) -> Act:
     return lambda observations: spaces.idle_actions(len(observations))
 
 
-def holding_actor(spaces: Spaces, rng: np.random.Generator) -> Actor:
+def holding_actor(spaces: Spaces, rng: np.random.Generator) -> Act:
     """Holds a random action for `HELD_STEPS` on average, then another.
 
     Continuous ones are mostly gentle, since a strong one only pins each joint at an end of its range.

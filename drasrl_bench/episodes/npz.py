@@ -20,6 +20,7 @@ def save(path: Path, recording: Recording) -> None:
         "terminated": episodes.terminated,
         "frame_stack": episodes.frame_stack,
         "noise_levels": episodes.noise_levels,
+        "still": episodes.still,
         "rewards": recording.rewards,
     }
     with path.open("wb") as file:
@@ -36,5 +37,6 @@ def load(path: Path) -> Recording:
             file["terminated"],
             int(file["frame_stack"]),
             file.get("noise_levels"),
+            file.get("still"),
         )
         return Recording(episodes, file.get("rewards"))

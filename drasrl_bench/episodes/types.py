@@ -23,6 +23,8 @@ class Episodes:
     frame_stack: int = 1
     noise_levels: np.ndarray | None = None
     """(episodes,) for ranked episodes: the higher, the worse the episode is taken to be."""
+    still: np.ndarray | None = None
+    """(episodes,) for ranked episodes: True for those that keep still, which are not the clone's."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -60,17 +62,45 @@ class Episodes:
             sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()
 
+    def select(self, chosen: np.ndarray) -> "Episodes":
+        """The episodes where (episodes,) `chosen` is True."""
+        return Episodes(
+            self.storage[chosen.repeat(self.lengths + self.frame_stack)],
+            self.actions[chosen[self.episode_of]],
+            self.lengths[chosen],
+            self.terminated[chosen],
+            self.frame_stack,
+            *(None if column is None else column[chosen] for column in (self.noise_levels, self.still)),
+        )
+
+    def first(self, count: int) -> "Episodes":
+        """The first episodes, with no copy."""
+        steps = int(self.lengths[:count].sum())
+        return Episodes(
+            self.storage[: steps + count * self.frame_stack],
+            self.actions[:steps],
+            self.lengths[:count],
+            self.terminated[:count],
+            self.frame_stack,
+            *(None if column is None else column[:count] for column in (self.noise_levels, self.still)),
+        )
+
     @staticmethod
     def join(parts: Sequence["Episodes"]) -> "Episodes":
-        levels = [part.noise_levels for part in parts if part.noise_levels is not None]
         return Episodes(
             np.concatenate([part.storage for part in parts]),
             np.concatenate([part.actions for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             np.concatenate([part.terminated for part in parts]),
             parts[0].frame_stack,
-            np.concatenate(levels) if levels else None,
+            _joined([part.noise_levels for part in parts]),
+            _joined([part.still for part in parts]),
         )
+
+
+def _joined(arrays: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    known = [array for array in arrays if array is not None]
+    return np.concatenate(known) if len(known) == len(arrays) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +119,19 @@ class Recording:
     def returns(self) -> np.ndarray | None:
         return None if self.rewards is None else self.episodes.totals(self.rewards)
 
+    def select(self, chosen: np.ndarray) -> "Recording":
+        return Recording(
+            self.episodes.select(chosen),
+            None if self.rewards is None else self.rewards[chosen[self.episodes.episode_of]],
+            None if self.successes is None else self.successes[chosen],
+            self.seed if chosen[0] else None,
+        )
+
     @staticmethod
     def join(parts: Sequence["Recording"]) -> "Recording":
-        def joined(arrays: list[np.ndarray | None]) -> np.ndarray | None:
-            known = [array for array in arrays if array is not None]
-            return np.concatenate(known) if len(known) == len(arrays) else None
-
         return Recording(
             Episodes.join([part.episodes for part in parts]),
-            joined([part.rewards for part in parts]),
-            joined([part.successes for part in parts]),
+            _joined([part.rewards for part in parts]),
+            _joined([part.successes for part in parts]),
             parts[0].seed,
         )

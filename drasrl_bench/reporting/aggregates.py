@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drasrl_bench.reporting import statistics
-from drasrl_bench.reporting.grids import Entry, Grid
+from drasrl_bench.reporting.grids import EMPTY, Grid
 from drasrl_bench.reporting.groups import Group, unlike
 
 MOST_COMPARED = 8
@@ -60,7 +60,7 @@ def _span(bounds: tuple[float, float]) -> str:
 
 
 def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
-    """The interquartile means, and the probabilities of improvement; or only the reasons why there are none."""
+    """The interquartile means, and the leads; or only the reasons why there are none."""
     found, rng = scores(groups), np.random.default_rng(0)
     if not found.by_method:
         return [], found.notes
@@ -79,14 +79,14 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
         )
 
     compared = list(found.by_method)[:MOST_COMPARED]
-    chances = [["Comparison", "Probability", "95% interval", "Verdict"]]
+    chances = [["Comparison", "Chance of a better run", "Lead", "95% interval", "Verdict"]]
     for index, ours in enumerate(compared):
         for theirs in compared[index + 1 :]:
             pair = found.by_method[ours], found.by_method[theirs]
-            bounds = statistics.interval(statistics.probability_of_improvement(redrawn[ours], redrawn[theirs]))
-            verdict = f"{ours} is better" if bounds[0] > 0.5 else f"{theirs} is better" if bounds[1] < 0.5 else TOO_FEW
-            judged = [_span(bounds), verdict] if _enough(*pair) else ["–", TOO_FEW]
-            chances.append([f"{ours} over {theirs}", f"{statistics.probability_of_improvement(*pair):.2f}", *judged])
+            lead, chance = statistics.lead(*pair), statistics.probability_of_improvement(*pair)
+            verdict = {"better": f"{ours} is better", "worse": f"{theirs} is better"}.get(lead.verdict, TOO_FEW)
+            span = EMPTY if lead.low is None or lead.high is None else _span((lead.low, lead.high))
+            chances.append([f"{ours} over {theirs}", f"{chance:.2f}", f"{lead.mean:.2f}", span, verdict])
 
     notes = [f"Over {', '.join(found.envs)}.", *found.notes]
     if min(len(seeds) for by_env in found.by_method.values() for seeds in by_env) < 10:
@@ -97,10 +97,6 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
     cut = [f"Only the first {MOST_COMPARED} methods are compared."] if len(found.by_method) > MOST_COMPARED else []
     tables = [
         (f"{title}: normalised return (random play 0, demonstrations 1)", means, notes),
-        (f"{title}: the chance that a run of one method beats a run of another", chances, cut),
+        (f"{title}: one method's lead over another, in normalised return", chances, [statistics.TEST, *cut]),
     ]
-    return [
-        Grid(name, [[Entry(text) for text in row] for row in rows], said)
-        for name, rows, said in tables
-        if len(rows) > 1
-    ], []
+    return [Grid.of(name, rows, said) for name, rows, said in tables if len(rows) > 1], []

@@ -9,24 +9,11 @@ from statistics import fmean
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting import published
 from drasrl_bench.reporting.groups import Group, unlike
+from drasrl_bench.reporting.metrics import METRICS
 from drasrl_bench.reporting.statistics import deviation
 
 DEMONSTRATIONS, LENGTH_ALONE, EMPTY = "Demonstrations", "Length alone", "–"
-MOST_COLUMNS = 10
-
-TITLES = {
-    "return": "true return",
-    "pearson": "Pearson's r of learned and true episode returns",
-    "spearman": "Spearman's rank correlation of learned and true episode returns",
-    "pearson_unseen": "Pearson's r over the unseen episodes alone",
-    "pearson_step": "Pearson's r of learned and true rewards, step by step",
-    "pearson_shaped": "Pearson's r of shaped and true episode returns",
-    "pearson_length": "Pearson's r of episode length and true return",
-    "feature_order": "Pearson's r of a window's noise level and its neighbours' under t-SNE",
-    "length": "episode length",
-    "success_rate": "share of episodes that succeed",
-    "seconds": "seconds of computing, shared stages included",
-}
+MOST_COLUMNS = MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +30,10 @@ class Grid:
     """The first row and the first column are headings."""
     notes: list[str] = field(default_factory=list)
 
+    @staticmethod
+    def of(title: str, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> "Grid":
+        return Grid(title, [[Entry(text) for text in row] for row in rows], list(notes))
+
     def turned(self) -> "Grid":
         rows = [list(row) for row in zip(*self.rows, strict=True)]
         rows[0][0] = Entry("Method" if rows[0][0].text == "Environment" else "Environment")
@@ -53,7 +44,7 @@ def figure(mean: float, spread: float | None = None, metric: str = "return") -> 
     """Three significant digits of a return, or all of its whole ones; three decimals of a correlation or a rate."""
     size = max(abs(mean), spread or 0)
     digits = min(6, max(0, 2 - math.floor(math.log10(size)))) if size else 0
-    digits = digits if metric in ("return", "length", "seconds") else 3
+    digits = 3 if METRICS[metric].fraction else digits
     return f"{mean:z,.{digits}f}" + ("" if spread is None else f" ± {spread:,.{digits}f}")
 
 
@@ -89,14 +80,21 @@ def _notes(env: str, groups: Sequence[Group], metric: str) -> list[str]:
             )
     if reason := unlike(groups):
         notes.append(f"{env}: not ranked, because these methods had {reason}.")
-    stopped = [
-        f"{games} of {group.method}"
-        for group in groups
-        if group.env_id.startswith("ALE/") and (games := sum(result.timeouts or 0 for result in group.results))
-    ]
-    if stopped and metric == "return":
-        notes.append(f"{env}: games stopped at the frame limit: {', '.join(stopped)}.")
     return notes
+
+
+def warnings_of(groups: Sequence[Group]) -> list[str]:
+    """Each once, with the jobs that gave it."""
+    jobs: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for group in groups:
+        for result in group.results:
+            for warning in result.warnings:
+                jobs[group.env, warning][group.method].append(result.seed)
+    lines = []
+    for (env, warning), methods in jobs.items():
+        named = [f"{method} (seed {', '.join(map(str, seeds[:10]))})" for method, seeds in list(methods.items())[:5]]
+        lines.append(f"Warning for {env}, {', '.join(named)}{', …' * (len(methods) > 5)}, from {warning}")
+    return lines
 
 
 def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) -> Grid | None:
@@ -115,7 +113,7 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     for env, cells in by_env.items():
         row = list(cells.values())
         means = {name: fmean(group.values(metric)) for name, group in cells.items() if group.learned}
-        ranked = means and not unlike(row) and metric not in ("length", "seconds", "pearson_length")
+        ranked = means and not unlike(row) and METRICS[metric].ranked
         best = max(means.values()) if ranked else None
         entries = [
             (
@@ -136,22 +134,34 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     seeds = (
         "one seed"
         if counts == [1]
-        else f"mean ± deviation over {' to '.join(map(str, sorted({counts[0], counts[-1]})))} seeds"
+        else f"mean ± standard deviation over {' to '.join(map(str, sorted({counts[0], counts[-1]})))} seeds"
     )
     budgets = {steps for group in groups if (steps := group.first.setting("policy.steps"))}
     budget = f" after {budgets.pop():,} steps" if metric == "return" and len(budgets) == 1 else ""
-    return Grid(f"{title}: {TITLES[metric]}{budget}, {seeds}", rows, list(dict.fromkeys(notes)))
+    return Grid(f"{title}: {METRICS[metric].title}{budget}, {seeds}", rows, list(dict.fromkeys(notes)))
+
+
+def by_family(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    """By the title of their table: a suite's Atari games are apart from the rest, as in the paper."""
+    suites: dict[str, dict[bool, list[Group]]] = defaultdict(lambda: defaultdict(list))
+    for group in groups:
+        suites[group.suite][group.family == "Atari"].append(group)
+    return {
+        f"{suite}, {members[0].family}" if apart and len(parts) > 1 else suite: members
+        for suite, parts in suites.items()
+        for apart, members in parts.items()
+    }
 
 
 def grids(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Grid]:
-    """A suite's tables, Atari apart from the rest as in the paper. A `metric`, or many methods, turns them."""
-    parts: dict[str, dict[bool, list[Group]]] = defaultdict(lambda: defaultdict(list))
-    for group in groups:
-        parts[group.suite][group.env_id.startswith("ALE/")].append(group)
+    """A `metric`, or many methods, turns a table. Warnings stand under the first of their jobs' tables."""
     made = []
-    for suite, families in parts.items():
-        for name in [metric] if metric else ["return", "pearson"]:
-            for atari, members in families.items():
-                if table := grid(f"{suite}, Atari" if atari and len(families) > 1 else suite, members, name, quote):
-                    made.append(table.turned() if metric or len(table.rows[0]) > MOST_COLUMNS else table)
+    for title, members in by_family(groups).items():
+        names, warnings = [metric] if metric else ["return", "pearson"], warnings_of(members)
+        tables = [table for name in names if (table := grid(title, members, name, quote))]
+        if tables:
+            tables[0].notes.extend(warnings[:MOST_WARNINGS])
+            if len(warnings) > MOST_WARNINGS:
+                tables[0].notes.append(f"The result files hold {len(warnings) - MOST_WARNINGS:,} more warnings.")
+        made += [table.turned() if metric or len(table.rows[0]) > MOST_COLUMNS else table for table in tables]
     return made

@@ -4,35 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.names import short_name
+from drasrl_bench.reporting.metrics import METRICS
 from drasrl_bench.reporting.results import Result
-from drasrl_bench.reporting.statistics import neighbour_correlation
-
-_QUALITY = ("pearson", "spearman", "pearson_unseen", "pearson_step", "pearson_shaped", "pearson_length")
-
-
-def _quality(name: str) -> Callable[[Result], float | None]:
-    return lambda result: getattr(result.quality, name, None)
-
-
-def _feature_order(result: Result) -> float | None:
-    if not (result.quality and (points := result.quality.embedding)):
-        return None
-    return neighbour_correlation(list(zip(points.x, points.y, strict=True)), points.point_levels)
-
-
-METRICS: dict[str, Callable[[Result], float | None]] = {
-    "return": lambda result: result.mean_return,
-    **{name: _quality(name) for name in _QUALITY},
-    "feature_order": _feature_order,
-    "length": lambda result: fmean(result.lengths) if result.lengths else None,
-    "success_rate": lambda result: result.success_rate,
-    "seconds": lambda result: sum(stage.seconds for stage in result.stages.values()),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +32,19 @@ class Group:
         return self.first.setting("env.id") or self.env
 
     @property
+    def family(self) -> str:
+        return self.first.family
+
+    @property
     def learned(self) -> bool:
         return self.first.baseline is None
 
     def values(self, metric: str) -> list[float]:
-        return [value for result in self.results if (value := METRICS[metric](result)) is not None]
+        return [value for result in self.results if (value := METRICS[metric].of(result)) is not None]
 
     def missing_seeds(self, metric: str) -> list[int]:
         planned = {seed for result in self.results for seed in result.planned_seeds}
-        present = {result.seed for result in self.results if METRICS[metric](result) is not None}
+        present = {result.seed for result in self.results if METRICS[metric].of(result) is not None}
         # Seeds run for tuning, outside the suite's own, leave none missing.
         return sorted(planned - present) if planned & present else []
 
@@ -73,16 +54,26 @@ def _flat(result: Result) -> dict[str, Any]:
     return flat | {"demonstrations": result.demos_sha256 and result.demos_sha256[:8]}
 
 
+def _alike(one: Result, other: Result) -> bool:
+    """Format 1 has no hash of behaviour, and only in its `recipe` does it say which code a user's plugin had."""
+    if one.behaviour and other.behaviour:
+        same_origin = one.behaviour == other.behaviour
+    else:
+        same_origin = bool(one.behaviour or other.behaviour) or one.recipe == other.recipe
+    return same_origin and (one.code, one.demos_sha256, one.settings) == (
+        other.code,
+        other.demos_sha256,
+        other.settings,
+    )
+
+
 def _apart(same_name: list[Result]) -> list[list[Result]]:
     parts: list[dict[int, Result]] = []
     for result in sorted(same_name, key=lambda result: (result.seed, result.key)):
         for part in parts:
-            other = next(iter(part.values()))
-            alike = all(
-                getattr(other, name) == getattr(result, name) for name in ("settings", "demos_sha256", "recipe")
-            )
+            origins = {(other.behaviour, other.recipe): other for other in part.values()}.values()
             twin = part.get(result.seed, result)
-            if alike and (twin.key, twin.returns) == (result.key, result.returns):
+            if twin.returns == result.returns and all(_alike(other, result) for other in origins):
                 part[result.seed] = result
                 break
         else:
@@ -110,7 +101,7 @@ def group(results: Iterable[Result]) -> list[Group]:
         for number, (part, flat) in enumerate(zip(parts, flats, strict=True), 1):
             how = (
                 ", ".join(f"{key} {json.dumps(flat.get(key))}" for key in differing[:3])
-                or "other code, or another run of the same seeds"
+                or "other code, an environment that behaved otherwise, or another run of the same seeds"
             )
             name = f"{method} ({number})"
             groups.append(
@@ -131,8 +122,15 @@ def unlike(groups: Sequence[Group]) -> str | None:
     conditions: dict[str, set[Any]] = {
         "demonstrations": {result.demos_sha256 for result in results},
         "environment settings": {json.dumps(result.settings.get("env"), sort_keys=True) for result in results},
+        "versions of the environment": {result.behaviour for result in results} - {None},
         "RL budgets": {result.setting("policy.steps") for result in results} - {None},
         "RL backends": {result.setting("policy.backend") for result in results} - {None},
+        "first policies (policy.init)": {result.setting("policy.init") for result in results} - {None},
+        # The clone takes its most likely action either way.
+        "evaluations (evaluation.deterministic)": {
+            result.setting("evaluation.deterministic") for result in results if "policy" in result.settings
+        },
+        "noise in evaluation": {result.setting("evaluation.noise") for result in results} - {None},
     }
     return " and ".join(f"different {name}" for name, values in conditions.items() if len(values) > 1) or None
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from drasrl_bench.names import printable
 from drasrl_bench.reporting import published
 from drasrl_bench.reporting.grids import DEMONSTRATIONS
-from drasrl_bench.reporting.groups import METRICS, Group
+from drasrl_bench.reporting.groups import Group
+from drasrl_bench.reporting.metrics import METRICS
 from drasrl_bench.reporting.statistics import deviation
 
 QUOTED_SUITE = "published (quoted)"
@@ -44,10 +46,12 @@ def _inert(text: str) -> str:
     return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)
 
 
-def as_csv(table: Sequence[Row]) -> str:
+def as_csv(head: Sequence[str], table: Sequence[tuple]) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerows(
-        [Row._fields, *([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in table)]
-    )
+    writer.writerows([head, *([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in table)])
     return buffer.getvalue()
+
+
+def as_json(head: Sequence[str], table: Sequence[tuple]) -> str:
+    return json.dumps([dict(zip(head, row, strict=True)) for row in table], indent=1) + "\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.files import safe_name, write_text
+from drasrl_bench.files import safe_name
+from drasrl_bench.reporting.migration import migrated
 
-FORMAT = 1
+FORMAT = 2
+_NAME = re.compile(r"seed-\d+\.json")
 
 
 class _Record(BaseModel):
@@ -35,13 +38,11 @@ class Embedding(_Record):
         return [level for level in self.levels for _ in range(len(self.x) // len(self.levels))]
 
 
-class Quality(_Record):
-    pearson: float | None = None
-    spearman: float | None = None
-    pearson_unseen: float | None = None
-    pearson_step: float | None = None
-    pearson_shaped: float | None = None
-    pearson_length: float | None = None
+class Quality(_Record, extra="allow"):
+    """Its further keys are the reward metrics, each a number or null."""
+
+    __pydantic_extra__: dict[str, float | None]
+
     probe: dict[str, float] = {}
     points: dict[str, Points] = {}
     embedding: Embedding | None = None
@@ -51,6 +52,13 @@ class Curve(_Record):
     steps: list[int]
     true_return: list[float] | None
     learned_return: list[float] | None
+
+
+class Series(_Record):
+    """Each value is the mean of what was logged since the one before, up to that many calls."""
+
+    calls: list[int]
+    values: list[float]
 
 
 class Played(_Record):
@@ -63,6 +71,7 @@ class StageRecord(_Record):
     key: str
     seconds: float
     cached: bool
+    learning: bool = False
 
 
 class Result(_Record):
@@ -75,6 +84,9 @@ class Result(_Record):
     seed: int
     key: str
     recipe: str | None = None
+    code: dict[str, str] = {}
+    behaviour: str | None = None
+    family: str = "Gymnasium"
     baseline: str | None = None
     planned_seeds: list[int] = []
     position: tuple[int, int] = (0, 0)
@@ -93,7 +105,11 @@ class Result(_Record):
     shaping_offset: float | None = None
     quality: Quality | None = None
     curve: Curve | None = None
+    outputs: dict[str, Any] = {}
+    env_steps: dict[str, int] | None = None
+    logged: dict[str, dict[str, Series]] = {}
     warnings: list[str] = []
+    files: dict[str, str] = {}
     stages: dict[str, StageRecord] = {}
     settings: dict[str, dict[str, Any]] = {}
     versions: dict[str, Any] = {}
@@ -107,61 +123,83 @@ class Result(_Record):
     def demo_return(self) -> float | None:
         return None if self.demo_returns is None else sum(self.demo_returns) / len(self.demo_returns)
 
+    @property
+    def played(self) -> Played:
+        return Played(returns=self.returns, lengths=self.lengths or [], success_rate=self.success_rate)
+
     def setting(self, dotted: str) -> Any:
         section, _, key = dotted.partition(".")
         return self.settings.get(section, {}).get(key)
 
 
-class NewerFormat(InputError):
-    pass
+class NotOursToReplace(InputError):
+    """A file that cannot be read as a result, and is not merely a damaged one."""
 
 
 def result_path(out: Path, suite: str, env: str, method: str, seed: int) -> Path:
     return out.joinpath(*map(safe_name, (suite, env, method)), f"seed-{seed}.json")
 
 
-def write_result(path: Path, result: Result) -> None:
+def encoded(result: Result) -> bytes:
     """A key a line: small, and still readable in a diff."""
     compact: dict[str, Any] = {"separators": (",", ":"), "ensure_ascii": False}
     lines = [f'"{key}": {json.dumps(value, **compact)}' for key, value in result.model_dump(mode="json").items()]
-    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
 def read_result(path: Path) -> Result:
     try:
         content = json.loads(path.read_bytes())
-        if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
-            raise NewerFormat(
-                f"{path}: this result has format {content['format']}, from a newer drasrl-bench. Upgrade to read it."
-            )
-        return Result.model_validate(content)
     except OSError as error:
-        raise InputError(f"{path}: this result cannot be read: {error.strerror}.") from error
+        raise NotOursToReplace(f"{path}: this result cannot be read: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this result is damaged: it is not JSON ({error}).") from error
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise NotOursToReplace(f"{path}: this is not a result of drasrl-bench.")
+    if content["format"] > FORMAT:
+        raise NotOursToReplace(
+            f"{path}: this result has format {content['format']}, from a newer drasrl-bench. Upgrade to read it."
+        )
+    try:
+        return Result.model_validate(migrated(content))
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(
+        raise NotOursToReplace(
             f"{path}: this result is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}."
         ) from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: this result is damaged: it is not JSON ({error}).") from error
+    except (AttributeError, KeyError, TypeError) as error:
+        raise NotOursToReplace(f"{path}: this result is damaged: its keys are not those of its format.") from error
 
 
-def _result_files(path: Path) -> Iterator[Path]:
-    if not path.exists():
-        raise InputError(f"{path}: there is no such file or folder.")
-    if path.is_file():
-        yield path
-    for folder, below, names in os.walk(path):
-        below[:] = sorted(name for name in below if not name.startswith("."))
-        yield from (Path(folder, name) for name in sorted(names) if name.startswith("seed-") and name.endswith(".json"))
+def _result_files(folder: str, seen: set[tuple[int, int]], problems: list[str]) -> Iterator[Path]:
+    """Links are followed, to each folder once."""
+    try:
+        status = os.stat(folder)  # noqa: PTH116 - a Path for each of many thousands of folders is slow
+        if (status.st_dev, status.st_ino) in seen:
+            return
+        seen.add((status.st_dev, status.st_ino))
+        with os.scandir(folder) as listing:
+            entries = sorted(
+                (entry for entry in listing if not entry.name.startswith(".")), key=lambda entry: entry.name
+            )
+        for entry in entries:
+            if _NAME.fullmatch(entry.name):
+                yield Path(entry.path)
+            elif entry.is_dir() or (entry.is_symlink() and not entry.is_file()):
+                yield from _result_files(entry.path, seen, problems)
+    except OSError as error:
+        problems.append(f"{folder}: this folder cannot be read: {error.strerror}.")
 
 
 def read_results(paths: Sequence[Path]) -> tuple[dict[Path, Result], list[str]]:
-    """Every result under these paths, and a message for each file that cannot be read."""
-    results, problems = {}, []
-    for file in {os.path.abspath(file): file for path in paths for file in _result_files(path)}.values():  # noqa: PTH100 - resolve() is slow
-        try:
-            results[file] = read_result(file)
-        except InputError as error:
-            problems.append(str(error))
+    """Every result under these paths, and a message for each file or folder that cannot be read."""
+    results, problems, seen = {}, list[str](), set[tuple[int, int]]()
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file or folder.")
+        for file in [path] if path.is_file() else _result_files(str(path), seen, problems):
+            try:
+                results[file] = read_result(file)
+            except InputError as error:
+                problems.append(str(error))
     return results, problems

@@ -1,13 +1,46 @@
-"""Statistics, as pure functions over arrays."""
+"""Statistics, as pure functions over arrays. Each imports scipy itself, which is slow, and which few tables need."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 RESAMPLES = 2000
 FEWEST_SEEDS = 3
 """With fewer seeds than this, no interval is given."""
+TEST = "Intervals are Welch's, over seeds. They are not widened for the number of comparisons."
+
+
+class Lead(NamedTuple):
+    mean: float
+    low: float | None
+    high: float | None
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        if self.low is None or self.high is None:
+            return "unclear"
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
+
+
+def lead(ours: Sequence[Any], theirs: Sequence[Any]) -> Lead:
+    """The one test of significance: our mean less theirs, averaged over environments, with Welch's 95% interval.
+
+    Each side has a sample for each environment. A single number, such as the demonstrations' mean, counts as exact.
+    """
+    from scipy.stats import t
+
+    mean = float(np.mean([np.mean(one) - np.mean(other) for one, other in zip(ours, theirs, strict=True)]))
+    samples = [sample for sample in (*ours, *theirs) if np.ndim(sample)]
+    sizes = np.array([len(sample) for sample in samples])
+    if sizes.min() < FEWEST_SEEDS:
+        return Lead(mean, None, None)
+    parts = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes / len(ours) ** 2
+    if not parts.any():
+        return Lead(mean, mean, mean)
+    freedom = 1 / np.sum((parts / parts.sum()) ** 2 / (sizes - 1))
+    margin = float(t.ppf(0.975, freedom) * np.sqrt(parts.sum()))
+    return Lead(mean, mean - margin, mean + margin)
 
 
 def pearson(x: Any, y: Any) -> float | None:
@@ -18,18 +51,24 @@ def pearson(x: Any, y: Any) -> float | None:
     return float(np.corrcoef(x, y)[0, 1])
 
 
-def _ranks(values: Any) -> np.ndarray:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[places]
-
-
 def spearman(x: Any, y: Any) -> float | None:
-    return pearson(_ranks(x), _ranks(y))
+    from scipy.stats import rankdata
+
+    return pearson(rankdata(x), rankdata(y))
+
+
+def partial_correlation(x: Any, y: Any, given: Any) -> float | None:
+    """Pearson's r of what a line through `given` leaves of each. None where it leaves nothing."""
+    if len(given) < 4:
+        return None
+    design, sides = np.column_stack([np.ones(len(given)), given]), np.column_stack([x, y]).astype(float)
+    left = sides - design @ np.linalg.lstsq(design, sides)[0]
+    return None if (left.std(axis=0) <= 1e-9 * np.abs(sides).max(axis=0)).any() else pearson(*left.T)
 
 
 def neighbour_correlation(points: Any, values: Any, neighbours: int = 10) -> float | None:
     """Pearson's r of each of (n, d) points' value with the mean value of the other points nearest to it."""
-    from scipy.spatial import KDTree  # slow to import, and few tables need it
+    from scipy.spatial import KDTree
 
     points, values = np.asarray(points, dtype=float), np.asarray(values, dtype=float)
     # Ties in distance would go by the order of the points, which may be that of their values.
@@ -49,10 +88,10 @@ def normalized(returns: Any, random: float, demonstrations: float) -> np.ndarray
 
 
 def interquartile_mean(values: Any) -> Any:
-    """The mean along the last axis without its lowest and highest quarter, as scipy's `trim_mean(values, 0.25)`."""
-    ordered = np.sort(values, axis=-1)
-    cut = ordered.shape[-1] // 4
-    return ordered[..., cut : ordered.shape[-1] - cut].mean(axis=-1)
+    """Along the last axis."""
+    from scipy.stats import trim_mean
+
+    return trim_mean(values, 0.25, axis=-1)
 
 
 def probability_of_improvement(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> Any:

@@ -1,19 +1,20 @@
-"""The summary that `learn` leaves: demonstrations, clone and policy side by side."""
+"""The summary that `learn` leaves: demonstrations, clone and policy side by side, and the verdict."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from statistics import fmean
 
-from drasrl_bench.reporting.grids import EMPTY, Entry, Grid, figure
+from pydantic import BaseModel
+
+from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.results import Played, Result
 from drasrl_bench.reporting.statistics import deviation
+from drasrl_bench.reporting.verdict import Judgement, Verdict, judge
 
-FORMAT = 1
+FORMAT = 2
+_ADVICE = 'See "When it does not beat the clone" in docs/own-data.md.'
 
 
-@dataclass(frozen=True)
-class _Line:
+class Line(BaseModel):
     name: str
     episodes: int
     mean_return: float | None
@@ -22,31 +23,62 @@ class _Line:
     success_rate: float | None
 
 
-def _lines(results: Sequence[Result]) -> list[_Line]:
-    first = results[0]
-    played = {
-        "Demonstrations": Played(
-            returns=first.demo_returns, lengths=first.demo_lengths, success_rate=first.demo_success_rate
+class Summary(BaseModel):
+    """`summary.json`. The defaults are for format 1, which had no verdict."""
+
+    format: int
+    env: str
+    verdict: Verdict = "unknown"
+    seeds: list[int] = []
+    """The first is the one whose models are beside the summary, and whose verdict it gives."""
+    recipe: str | None = None
+    rows: list[Line]
+    notes: list[str]
+
+    def grid(self) -> Grid:
+        lines = self.rows
+        columns = {
+            "": [line.name for line in lines],
+            "Episodes": [f"{line.episodes:,}" for line in lines],
+            "True return": [
+                EMPTY if line.mean_return is None else figure(line.mean_return, line.return_deviation) for line in lines
+            ],
+            "Length": [figure(line.mean_length) for line in lines],
+            "Success rate": [EMPTY if line.success_rate is None else f"{line.success_rate:.0%}" for line in lines],
+        }
+        known = [[head, *cells] for head, cells in columns.items() if set(cells) != {EMPTY}]
+        return Grid.of(
+            f"{self.env}: mean ± standard deviation over episodes", list(zip(*known, strict=True)), self.notes
         )
+
+
+def _line(name: str, played: Played) -> Line:
+    return Line(
+        name=name,
+        episodes=len(played.lengths),
+        mean_return=fmean(played.returns) if played.returns else None,
+        return_deviation=deviation(played.returns or []),
+        mean_length=fmean(played.lengths),
+        success_rate=played.success_rate,
+    )
+
+
+def _in_words(found: Judgement, whose: str) -> str:
+    if found.lead is None:
+        return (
+            f"Verdict{whose}: unknown. With no reward and no is_success in the environment's info, nothing says whether"
+            " the policy is better than the clone. Watch both before you rely on it."
+        )
+    metric = "return" if found.measure == "true return" else "success_rate"
+    mean, low, high = (value is not None and figure(value, None, metric) for value in found.lead)
+    lead = f"The policy's {found.measure} less the clone's is {mean}" + (
+        f" (95% interval {low} to {high})." if low else "."
+    )
+    then = {
+        "worse": f" So policy.safetensors is the clone, and load_policy gives that. {_ADVICE}",
+        "unclear": f" {_ADVICE}",
     }
-    for result in results:
-        suffix = f", seed {result.seed}" if len(results) > 1 else ""
-        if result.clone:
-            played[f"Clone{suffix}"] = result.clone
-        played[f"Policy{suffix}"] = Played(
-            returns=result.returns, lengths=result.lengths or [], success_rate=result.success_rate
-        )
-    return [
-        _Line(
-            name,
-            len(some.lengths),
-            fmean(some.returns) if some.returns else None,
-            deviation(some.returns or []),
-            fmean(some.lengths),
-            some.success_rate,
-        )
-        for name, some in played.items()
-    ]
+    return f"Verdict{whose}: {found.verdict}. {lead}{then.get(found.verdict, '')}"
 
 
 def _notes(results: Sequence[Result]) -> list[str]:
@@ -57,31 +89,29 @@ def _notes(results: Sequence[Result]) -> list[str]:
         notes.append(
             "The environment gives no reward, so returns and the learned reward's correlation with them are left out."
         )
-    if correlations := [r.quality.pearson for r in results if r.quality and r.quality.pearson is not None]:
+    if correlations := [value for result in results if (value := getattr(result.quality, "pearson", None)) is not None]:
         notes.append(
             f"Pearson's r of learned and true returns, over the clone's noisy episodes: {fmean(correlations):.3f}."
         )
     return notes + list(dict.fromkeys(f"Warning from {warning}" for result in results for warning in result.warnings))
 
 
-def grid(results: Sequence[Result]) -> Grid:
-    lines = _lines(results)
-    columns = {
-        "": [line.name for line in lines],
-        "Episodes": [f"{line.episodes:,}" for line in lines],
-        "True return": [
-            EMPTY if line.mean_return is None else figure(line.mean_return, line.return_deviation) for line in lines
-        ],
-        "Length": [figure(line.mean_length) for line in lines],
-        "Success rate": [EMPTY if line.success_rate is None else f"{line.success_rate:.0%}" for line in lines],
-    }
-    known = [[head, *cells] for head, cells in columns.items() if set(cells) != {EMPTY}]
-    rows = [[Entry(text) for text in row] for row in zip(*known, strict=True)]
-    return Grid(f"{results[0].env}: mean ± deviation over episodes", rows, _notes(results))
-
-
-def as_json(results: Sequence[Result]) -> str:
-    rows = [asdict(line) for line in _lines(results)]
-    return (
-        json.dumps({"format": FORMAT, "env": results[0].env, "rows": rows, "notes": _notes(results)}, indent=1) + "\n"
+def summarize(results: Sequence[Result]) -> Summary:
+    first = results[0]
+    shown = Played(returns=first.demo_returns, lengths=first.demo_lengths, success_rate=first.demo_success_rate)
+    rows = [_line("Demonstrations", shown)]
+    for result in results:
+        suffix = f", seed {result.seed}" if len(results) > 1 else ""
+        rows += [_line(f"Clone{suffix}", result.clone)] if result.clone else []
+        rows.append(_line(f"Policy{suffix}", result.played))
+    found = judge(first.played, first.clone) if first.clone and first.setting("evaluation.clone") else None
+    verdict = [_in_words(found, f" of seed {first.seed}" if len(results) > 1 else "")] if found else []
+    return Summary(
+        format=FORMAT,
+        env=first.env,
+        verdict=found.verdict if found else "unknown",
+        seeds=[result.seed for result in results],
+        recipe=first.recipe,
+        rows=rows,
+        notes=[*verdict, *_notes(results)],
     )

@@ -4,12 +4,12 @@ import ctypes
 import os
 import platform
 import re
-from typing import Any
 
 import torch
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.training.run import Machine
+from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.training.stage_run import Machine
 
 JOBS_A_GPU = 4
 
@@ -51,7 +51,7 @@ def choose_device(device: str, frames: bool, worker: int = 0) -> str:
     return f"cuda:{worker % gpu_count()}" if device == "cuda" else device
 
 
-def _has_bfloat16(device: str) -> bool:
+def has_bfloat16(device: str) -> bool:
     if device == "cpu":  # emulated, it is many times slower than float32
         return torch.cpu._is_avx512_bf16_supported()
     return torch.cuda.get_device_capability(device)[0] >= 8
@@ -66,15 +66,14 @@ def keep_freed_memory() -> None:
         libc.mallopt(trim_threshold, 512 << 20)
 
 
-def prepare_machine(device: str, compute: dict[str, Any], simulator_threads: int) -> Machine:
+def prepare_machine(device: str, compute: Compute, simulator_threads: int) -> Machine:
     keep_freed_memory()
-    torch.set_num_threads(compute["threads"])
+    torch.set_num_threads(compute.threads)
     if device != "cpu":
         torch.cuda.set_device(device)
         # Labels must agree with the CPU's, which TensorFloat-32 convolutions would spoil.
         torch.backends.cudnn.allow_tf32 = False
-    bfloat16 = _has_bfloat16(device) if compute["bfloat16"] == "auto" else compute["bfloat16"]
-    return Machine(device, simulator_threads, bfloat16, compute["checkpoint_seconds"])
+    return Machine(device, simulator_threads, compute.bfloat16 is True, compute.checkpoint_seconds)
 
 
 def device_name(device: str) -> str:

@@ -1,28 +1,25 @@
 """Making artifacts, in the process that does the work."""
 
-import errno
-import json
-import re
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import torch
 from threadpoolctl import threadpool_limits
 
+from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs import open_environment
-from drasrl_bench.errors import JobError, describe
+from drasrl_bench.episodes.digests import demos_digest
+from drasrl_bench.errors import JobError
 from drasrl_bench.files import digest, safe_name, write_text
-from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.pipeline.methods import STAGES, method_of
+from drasrl_bench.pipeline.stage import typed
+from drasrl_bench.pipeline.task import Compute, Node, Task
 from drasrl_bench.running.devices import choose_device, device_name, prepare_machine
-from drasrl_bench.running.store import Store
+from drasrl_bench.running.store import Making, Store
 from drasrl_bench.running.tensorboard import TensorBoardObserver
-from drasrl_bench.stages.graph import STAGES
-from drasrl_bench.stages.task import Node, Task
-from drasrl_bench.training.run import Observer
+from drasrl_bench.training.stage_run import Observer
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,14 @@ class Command:
     began: float
     """An artifact made before this time counts as cached."""
     longest_checkpoint_gap: float = float("inf")
+    debug: bool = False
+
+
+def _require_unedited(node: Node) -> None:
+    """What was read later than the key was worked out must not be stored under that key."""
+    edited = [path for path, sha in node.files.items() if not Path(path).exists() or demos_digest(Path(path)) != sha]
+    for path in edited + node.world.fingerprint.edited_files():
+        raise JobError(f"{path} was changed after this command began. Run the command again.")
 
 
 class Executor:
@@ -50,25 +55,6 @@ class Executor:
     def ensure(self, node: Node) -> Path:
         """The node's artifact. It is made, with whatever it needs, if it is missing or damaged."""
 
-        def make(folder: Path, scratch: Path) -> dict[str, Any]:
-            began, task = time.monotonic(), replace(self.task(node, folder, scratch), inputs=inputs)
-            with ExitStack() as stack:
-                stack.enter_context(threadpool_limits(node.settings["compute"]["threads"]))
-                if node.settings["compute"]["tensorboard"]:
-                    names = f"{node.title}-{node.key[:6]}".split(" · ")
-                    logs = self.command.out.joinpath("tensorboard", *map(safe_name, names))
-                    task.observer = stack.enter_context(TensorBoardObserver(logs, self.observer))
-                earlier = _carry_time(task, began)
-                summary = STAGES[node.stage].make(task)
-            write_text(folder / "summary.json", json.dumps(summary, allow_nan=False))
-            seconds = earlier + time.monotonic() - began
-            return {
-                "title": node.title,
-                "seconds": seconds,
-                "device": device_name(task.machine.device),
-                "warnings": task.warnings,
-            }
-
         def contents() -> dict[str, str]:
             found = {stage: self.store.manifest(stage, upstream.key) for stage, upstream in node.inputs.items()}
             return {stage: digest(manifest.files) for stage, manifest in found.items() if manifest}
@@ -76,21 +62,46 @@ class Executor:
         if self.store.intact(node.stage, node.key, contents()):
             return self.store.folder(node.stage, node.key)
         inputs = {stage: self.ensure(upstream) for stage, upstream in node.inputs.items()}
+
+        def make(folder: Path, scratch: Path) -> Making:
+            return self._make(self.task(node, folder, scratch), inputs)
+
         return self.store.get(node.stage, node.key, make, self.observer.note, contents())
 
-    def task(self, node: Node, folder: Path, scratch: Path) -> Task:
-        device = choose_device(self.command.device, node.frames, self.worker)
-        machine = prepare_machine(device, node.settings["compute"], self.simulator_threads)
-        machine = replace(
-            machine, checkpoint_seconds=min(machine.checkpoint_seconds, self.command.longest_checkpoint_gap)
+    def _make(self, task: Task, inputs: dict[str, Path]) -> Making:
+        node, began, compute = task.node, time.monotonic(), typed(Compute, task.node.settings)
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(compute.threads))
+            if compute.tensorboard:
+                names = f"{node.title}-{node.key[:6]}".split(" · ")
+                logs = self.command.out.joinpath("tensorboard", *map(safe_name, names))
+                task.observer = stack.enter_context(TensorBoardObserver(logs, self.observer))
+            earlier = _carry_time(task, began)
+            STAGES[node.stage].filled(node.settings, inputs).make(task).save(task.folder)
+        _require_unedited(node)
+        return Making(
+            title=node.title,
+            seconds=earlier + time.monotonic() - began,
+            device=device_name(task.machine.device),
+            warnings=list(dict.fromkeys(task.logbook.warnings)),
+            env_steps=task.environment.tally.steps,
+            logged=task.logbook.series(),
         )
-        environment = open_environment(node.env)
-        if environment.version != node.simulator:
+
+    def task(self, node: Node, folder: Path, scratch: Path) -> Task:
+        _require_unedited(node)
+        command, world = self.command, node.world
+        device = choose_device(command.device, world.frames, self.worker)
+        machine = prepare_machine(device, typed(Compute, node.settings), self.simulator_threads)
+        machine = replace(machine, checkpoint_seconds=min(machine.checkpoint_seconds, command.longest_checkpoint_gap))
+        # An environment that waits at a breakpoint is not hung.
+        environment = open_environment(world.spec.model_copy(update={"step_seconds": None} if command.debug else {}))
+        if environment.version != world.version:
             raise JobError(
-                f"{node.env.id} is not what it was when this command began: {environment.version}, and was"
-                f" {node.simulator}. Run the command again."
+                f"{world.spec.id} is not what it was when this command began: {environment.version}, and was"
+                f" {world.version}. Run the command again."
             )
-        return Task(node, environment, self.registry, machine, self.observer, {}, folder, scratch)
+        return Task(node, method_of(node.baseline), environment, self.registry, machine, self.observer, folder, scratch)
 
 
 def _carry_time(task: Task, began: float) -> float:
@@ -104,19 +115,3 @@ def _carry_time(task: Task, began: float) -> float:
         task.machine, on_checkpoint=lambda: write_text(clock, str(earlier + time.monotonic() - began))
     )
     return earlier
-
-
-def explain(error: BaseException) -> str:
-    """Why work failed, for the user."""
-    if isinstance(error, torch.OutOfMemoryError) or re.search("CUDA.*out of memory|_ALLOC_FAILED", str(error)):
-        return (
-            "The GPU ran out of memory. Run fewer jobs at once (--jobs), or lower policy.minibatch or"
-            " reward.batch_size."
-        )
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory. Run fewer jobs at once (--jobs)."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return (
-            f"The disk is full ({error.strerror}). Free some space, as with `drasrl-bench cache prune`, and run again."
-        )
-    return describe(error)

@@ -1,5 +1,6 @@
 """From a job's artifacts to its result file, with its reward model and policy beside it."""
 
+import hashlib
 import json
 import platform
 import shutil
@@ -9,12 +10,14 @@ from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.files import digest, replacing
-from drasrl_bench.reporting.results import FORMAT, Result, write_result
+from drasrl_bench.errors import InputError, JobError
+from drasrl_bench.files import file_digest
+from drasrl_bench.pipeline.methods import STAGES
+from drasrl_bench.publishing import exclusively, replace_together
+from drasrl_bench.reporting.results import FORMAT, Result, StageRecord, encoded, read_result
 from drasrl_bench.running.execution import Executor
-from drasrl_bench.running.plan import Job
-from drasrl_bench.stages.reward import shaping_of
-from drasrl_bench.training.weights import read_weights, write_weights
+from drasrl_bench.running.job import Job
+from drasrl_bench.running.standing import KEPT
 
 _PACKAGES = ("drasrl-bench", "torch", "numpy", "gymnasium", "mujoco", "ale-py", "stable-baselines3")
 
@@ -34,54 +37,60 @@ def _versions() -> dict[str, Any]:
     return {name: version(name) for name in _PACKAGES} | {"python": platform.python_version(), "commit": _commit()}
 
 
+def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict[str, bytes]) -> Result:
+    reported: dict[str, Any] = {"returns": None}
+    for stage, folder in folders.items():
+        for key, value in STAGES[stage].output().load(folder).reported().items():
+            reported[key] = reported[key] | value if isinstance(reported.get(key), dict) else value
+    # One seed's clips are enough for the videos, and they are most of a file's size.
+    if job.seed in job.planned_seeds[1:]:
+        reported.pop("clips", None)
+    made = {stage: found for stage, node in job.nodes.items() if (found := executor.store.manifest(stage, node.key))}
+    return Result(
+        format=FORMAT,
+        **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key", "planned_seeds", "position")},
+        **{name: getattr(job.origin, name) for name in ("baseline", "settings", "code", "recipe")},
+        behaviour=job.origin.world.fingerprint.key,
+        family=job.origin.world.family,
+        env_steps={stage: making.env_steps for stage, making in made.items()},
+        logged={stage: making.logged for stage, making in made.items() if making.logged},
+        warnings=[f"{stage}: {warning}" for stage, making in made.items() for warning in making.warnings],
+        files={name: hashlib.sha256(content).hexdigest() for name, content in models.items()},
+        stages={
+            stage: StageRecord(
+                key=job.nodes[stage].key,
+                seconds=round(making.seconds, 2),
+                cached=making.created < executor.command.began,
+                learning=STAGES[stage].learning,
+            )
+            for stage, making in made.items()
+        },
+        versions=_versions() | {"device": ", ".join(sorted({making.device for making in made.values()}))},
+        **reported,
+    )
+
+
+def has_its_result(job: Job) -> bool:
+    try:
+        return job.path is not None and read_result(job.path).key == job.key
+    except InputError:
+        return False
+
+
 def finish(job: Job, executor: Executor) -> None:
-    store, folders = executor.store, {stage: executor.ensure(node) for stage, node in job.nodes.items()}
+    """The result and the models change together, and only if the result is still the one that the plan saw."""
+    folders = {stage: executor.ensure(node) for stage, node in job.nodes.items()}
     if job.path is None:
         return
-    summaries = {stage: store.summary(stage, node.key) for stage, node in job.nodes.items()}
-    manifests = {stage: manifest for stage, node in job.nodes.items() if (manifest := store.manifest(stage, node.key))}
-    actors = {"demos": "demonstrator", "ranked": "clone", "evaluation": "policy"}
-    clips = {actors[stage]: clip for stage, summary in summaries.items() if (clip := summary.pop("clip", None))}
-
-    models, offset = job.path.with_suffix(""), None
-    if "reward" in folders:
-        shaping = shaping_of(job.settings["shaping"], summaries["ranked"], summaries["reward"])
-        header, tensors = read_weights(folders["reward"] / "reward.safetensors")
-        offset = shaping.offset
-        write_weights(models / "reward.safetensors", tensors, header.model_copy(update={"shaping": shaping}))
-    else:
-        (models / "reward.safetensors").unlink(missing_ok=True)
-    if "evaluation" in folders:
-        with replacing(models / "policy.safetensors") as path:
-            shutil.copyfile(folders.get("policy", folders.get("bc", models)) / "policy.safetensors", path)
-    else:
-        (models / "policy.safetensors").unlink(missing_ok=True)
-
-    result = {
-        **{
-            name: getattr(job, name)
-            for name in ("suite", "env", "method", "seed", "key", "baseline", "planned_seeds", "position", "settings")
-        },
-        **summaries["demos"],
-        **summaries.get("evaluation", {"returns": None}),
-        "format": FORMAT,
-        "recipe": digest([node.recipe for node in job.nodes.values()])[:32],
-        "noise_returns": summaries.get("ranked", {}).get("noise_returns"),
-        "clone": summaries.get("ranked", {}).get("clone"),
-        "shaping_offset": offset,
-        "quality": summaries.get("quality"),
-        "curve": summaries.get("policy", {}).get("curve"),
-        "warnings": [f"{stage}: {warning}" for stage, manifest in manifests.items() for warning in manifest.warnings],
-        "stages": {
-            stage: {
-                "key": job.nodes[stage].key,
-                "seconds": round(manifest.seconds, 2),
-                "cached": manifest.created < executor.command.began,
-            }
-            for stage, manifest in manifests.items()
-        },
-        "versions": _versions() | {"device": ", ".join(sorted({manifest.device for manifest in manifests.values()}))},
-        # One seed's clips are enough for the videos, and they are most of a file's size.
-        "clips": clips if job.seed == job.planned_seeds[0] or job.seed not in job.planned_seeds else {},
-    }
-    write_result(job.path, Result.model_validate(result))
+    kept = [folder / name for stage, folder in folders.items() for name in STAGES[stage].output().kept]
+    models = {file.name: file.read_bytes() for file in kept if file.exists()}
+    contents = {job.path.with_suffix("") / name: models.get(name) for name in KEPT}
+    contents[job.path] = encoded(_result(job, executor, folders, models))
+    with exclusively(executor.command.out):
+        if not job.path.exists() or file_digest(job.path) == job.replaces:
+            replace_together(executor.command.out, contents)
+        elif not has_its_result(job):
+            raise JobError(
+                f"Another command wrote {job.path} meanwhile, with other settings or code, and that is kept. This"
+                " job's stages are in the cache: run it again with another --out and the same --cache, or with --force."
+            )

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from drasrl_bench.pipeline.task import Node
 from drasrl_bench.running.execution import Executor
-from drasrl_bench.stages.task import Node
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.run import StopTraining
+from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.stage_run import StopTraining
 
 # A run is long, and worth a forecast, from this many steps on vectors; a step on frames counts for many.
 LONG_STEPS = 20_000_000
@@ -28,17 +30,18 @@ class Trial:
 
     @property
     def title(self) -> str:
-        return f"{self.node.env.id} · measuring speed"
+        return f"{self.node.world.spec.id} · measuring speed"
 
 
 def trials(nodes: Sequence[Node]) -> list[Trial]:
-    """One for each pair of backend and environment, the Atari games counting as one; none for a short run."""
-    if sum(node.steps * (FRAME_WEIGHT if node.frames else 1) for node in nodes) < LONG_STEPS:
+    """One for each pair of backend and environment, a family's games counting as one; none for a short run."""
+    if sum(node.steps * (FRAME_WEIGHT if node.world.frames else 1) for node in nodes) < LONG_STEPS:
         return []
-    groups: dict[tuple[str | None, str], list[Node]] = {}
+    groups: dict[tuple[str, str], list[Node]] = {}
     for node in nodes:
         if node.steps:
-            groups.setdefault((node.plugin, node.env.id.partition("/")[0]), []).append(node)
+            place = node.world.family if node.world.frames else node.world.spec.id
+            groups.setdefault((node.plugins["backend"].name, place), []).append(node)
     return [
         Trial(max(group, key=lambda node: node.steps), sum(node.steps for node in group)) for group in groups.values()
     ]
@@ -55,9 +58,10 @@ def measure(trial: Trial, executor: Executor) -> float:
 
     with TemporaryDirectory() as folder, threadpool_limits(node.settings["compute"]["threads"]):
         task = executor.task(node, Path(folder), Path(folder))
-        backend, began = task.plugin("policy" if node.stage == "policy" else "demonstrator"), time.monotonic()
+        backend, began = task.backend(), time.monotonic()
         policy = backend.build(task.environment.spaces)
-        train_agent(backend, policy, task.environment, "constant-reward", task.run(steps=node.steps), watch)
+        objective = RuledObjective(task.environment, lambda environment, true: np.ones(true.shape))
+        train_agent(backend, policy, task.environment, objective, task.run(steps=node.steps), watch)
     # The first update pays for warming up, so it counts only where there is no other.
     (start, first), (end, last) = marks[0] if len(marks) > 1 else (began, 0), marks[-1]
     return (last - first) / (end - start)

@@ -32,7 +32,7 @@ def in_use(root: Path, out: Path) -> Iterator[None]:
         write_text(note, str(out))
     name = f"command-{uuid.uuid4().hex}"
     try:
-        with Store(root).lock(name, lambda: None):
+        with Store(root).lock(name):
             yield
     finally:
         with suppress(OSError):

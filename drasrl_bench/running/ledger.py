@@ -33,7 +33,10 @@ class Ledger:
 def queued() -> dict[str, str]:
     """The state of each of this user's tasks."""
     answer = subprocess.run(
-        ["squeue", "--me", "--noheader", "--array", "--format=%i %T"], capture_output=True, text=True, check=False
+        ["squeue", "--me", "--all", "--noheader", "--array", "--format=%i %T"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if answer.returncode:
         raise InputError(f"Slurm does not answer: {answer.stderr.strip()}")

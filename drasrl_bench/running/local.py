@@ -4,24 +4,38 @@ import heapq
 import itertools
 import multiprocessing
 import signal
+import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from drasrl_bench.pipeline.task import Node
+from drasrl_bench.publishing import recover
 from drasrl_bench.running.devices import choose_device, usable_cores
 from drasrl_bench.running.execution import Command
 from drasrl_bench.running.forecast import Trial, trials
-from drasrl_bench.running.plan import Job, Plan
+from drasrl_bench.running.job import Job
+from drasrl_bench.running.plan import Plan
 from drasrl_bench.running.progress import Display, duration
 from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import Work, serve
-from drasrl_bench.stages.task import Node
 
-# Within one environment and seed: first what finishes a job, then the long chains, and last the short side branch.
-_URGENCY = ["evaluation", "demos", "bc", "ranked", "reward", "unseen", "policy", "quality"]
+
+def _is_long(work: Work | None) -> bool:
+    return isinstance(work, Trial) or (isinstance(work, Node) and work.steps > 0)
+
+
+def _start_without_main(process: Any) -> None:
+    """A spawned process would run the user's script again, unless that has an `if __name__ == "__main__"`."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        process.start()
+    finally:
+        sys.modules["__main__"] = main
 
 
 @dataclass
@@ -48,7 +62,8 @@ class Scheduler:
         for job in plan.pending:
             self._priority[job] = (-1,)
             for node in job.nodes.values():
-                self._priority.setdefault(node, (job.position[0], job.seed, _URGENCY.index(node.stage)))
+                # Short stages first: they finish jobs, or let long ones start.
+                self._priority.setdefault(node, (job.position[0], job.seed, _is_long(node)))
         for trial in self._trials:
             self._push(trial, (-2,))
         works: list[Node | Job] = [*plan.missing, *plan.pending]
@@ -72,7 +87,8 @@ class Scheduler:
 
     def _dispatch(self) -> None:
         # Cores that no other job wants step this one's simulators, which changes no result.
-        threads = max(1, usable_cores() // min(len(self._workers), len(self._busy()) + len(self._ready) or 1))
+        works = [*(worker.work for worker in self._busy()), *(entry[2] for entry in self._ready[: 4 * usable_cores()])]
+        rivals = {False: len(works), True: sum(map(_is_long, works))}
         for index, worker in enumerate(self._workers):
             if not self._ready or (worker and worker.work is not None):
                 continue
@@ -82,11 +98,12 @@ class Scheduler:
                 worker = self._workers[index] = _Worker(
                     context.Process(target=serve, args=(theirs, self._command, index)), ours
                 )
-                worker.process.start()
+                _start_without_main(worker.process)
                 theirs.close()
             worker.work = work = heapq.heappop(self._ready)[2]
             if not isinstance(work, Job):
                 self._display.start(work.title)
+            threads = max(1, usable_cores() // min(len(self._workers), rivals[_is_long(work)] or 1))
             with suppress(OSError):  # a dead worker is noticed when its pipe is read
                 worker.pipe.send((work, self._log(work), threads))
 
@@ -145,12 +162,14 @@ class Scheduler:
     def _announce(self) -> None:
         lanes = min(len(self._workers), usable_cores(), sum(node.steps > 0 for node in self._plan.missing))
         seconds = sum(trial.steps / rate for trial, rate in self._forecast) / lanes
-        rates = ", ".join(f"{rate:,.0f} on {trial.node.env.id}" for trial, rate in self._forecast)
+        rates = ", ".join(f"{rate:,.0f} on {trial.node.world.spec.id}" for trial, rate in self._forecast)
         self._display.say(
             f"At the steps a second measured here ({rates}), the RL will take about {duration(seconds)}, {lanes} at a"
             " time."
         )
-        if any(trial.node.frames and choose_device(self._command.device, True) == "cpu" for trial in self._trials):
+        if any(
+            trial.node.world.frames and choose_device(self._command.device, True) == "cpu" for trial in self._trials
+        ):
             self._display.say(
                 "Frames are slow on a CPU. Choose environments with --env, or shorten the run, as with --set"
                 " policy.steps=1e6."
@@ -166,10 +185,10 @@ class Scheduler:
                         self._receive(worker)
                 self._dispatch()
         finally:
-            # Nothing is lost by killing: every file is written whole or not at all.
             for worker in filter(None, self._workers):
                 worker.process.kill()
                 worker.process.join()
+            recover(self._command.out)  # one may have been killed among a job's files
 
 
 def _death(exit_code: int) -> str:

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from drasrl_bench.names import printable
+from drasrl_bench.training.stage_run import Observer
 
 LINE_SECONDS = 30
 
@@ -32,10 +33,17 @@ class _Row:
 
 
 class Display:
-    def __init__(self, jobs: int) -> None:
-        self._console, self._rows, self._jobs, self._done = Console(stderr=True), dict[str, _Row](), jobs, 0
+    def __init__(self, jobs: int, plain: bool = False) -> None:
+        self._console, self._rows, self._jobs, self._done = (
+            Console(stderr=True, force_jupyter=False),
+            dict[str, _Row](),
+            jobs,
+            0,
+        )
         self._live = (
-            Live(console=self._console, transient=True, get_renderable=self._render) if sys.stderr.isatty() else None
+            Live(console=self._console, transient=True, get_renderable=self._render)
+            if sys.stderr.isatty() and not plain
+            else None
         )
 
     def __enter__(self) -> Self:
@@ -88,3 +96,17 @@ class Display:
 
     def job_done(self) -> None:
         self._done += 1
+
+
+@dataclass
+class DisplayObserver(Observer):
+    """For work that runs in the display's own process."""
+
+    display: Display
+    title: str
+
+    def progress(self, done: int, total: int, unit: str, values: dict[str, float]) -> None:
+        self.display.progress(self.title, done, total, unit, values)
+
+    def note(self, text: str) -> None:
+        self.display.say(f"{self.title}: {text}")

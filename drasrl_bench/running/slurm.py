@@ -16,18 +16,21 @@ from typing import Any
 
 from drasrl_bench.errors import InputError, JobError, require
 from drasrl_bench.files import digest, write_text
+from drasrl_bench.pipeline.methods import STAGES
+from drasrl_bench.pipeline.task import Node
 from drasrl_bench.reporting.results import read_result
 from drasrl_bench.running.devices import check_device, usable_cores
-from drasrl_bench.running.execution import Command, Executor, explain
+from drasrl_bench.running.execution import Command, Executor
+from drasrl_bench.running.failures import explain
+from drasrl_bench.running.finishing import has_its_result
+from drasrl_bench.running.job import Job
 from drasrl_bench.running.ledger import Ledger, queued
-from drasrl_bench.running.plan import Job, Plan
-from drasrl_bench.running.progress import Display
+from drasrl_bench.running.plan import Plan
+from drasrl_bench.running.progress import Display, DisplayObserver
+from drasrl_bench.running.standing import spoilt_models
 from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import perform
-from drasrl_bench.stages.graph import STAGES
-from drasrl_bench.stages.task import Node
-from drasrl_bench.suite.schema import Slurm
-from drasrl_bench.training.run import Observer
+from drasrl_bench.suite.slurm_settings import SlurmSettings
 
 LONGEST_POLL_SECONDS = 30
 
@@ -46,17 +49,6 @@ def _needs(work: Node | Job) -> Iterator[Node]:
         yield from _needs(node) if isinstance(work, Node) else ()
 
 
-class _LogObserver(Observer):
-    def __init__(self, title: str) -> None:
-        self._title, self._display = title, Display(1)
-
-    def progress(self, done: int, total: int, unit: str, values: dict[str, float]) -> None:
-        self._display.progress(self._title, done, total, unit, values)
-
-    def note(self, text: str) -> None:
-        self._display.say(f"{self._title}: {text}")
-
-
 @dataclass(frozen=True)
 class _Task:
     work: Node | Job
@@ -71,7 +63,7 @@ class _Task:
                 if store.manifest(node.stage, node.key) is None:
                     raise JobError(f"{node.title} failed. {_reason(ledger, _name(node))}")
             check_device(self.command.device)
-            perform(self.work, Executor(self.command, _LogObserver(self.work.title), 0, usable_cores()))
+            perform(self.work, Executor(self.command, DisplayObserver(Display(1), self.work.title), 0, usable_cores()))
         except Exception as error:
             write_text(ledger.failure(_name(self.work)), explain(error))
             raise
@@ -87,11 +79,13 @@ def _reason(ledger: Ledger, name: str) -> str:
     return "Slurm ended its task: it was cancelled, ran out of memory, or reached its time limit too often."
 
 
-def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger, slurm: Slurm) -> dict[str, str]:
+def _submit(
+    tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger, slurm: SlurmSettings
+) -> dict[str, str]:
     submitit = require("submitit", "slurm")
     # Slurm's warning signal can reach a requeued task as it starts. Until submitit listens, that would kill it.
     python = shlex.join(["sh", "-c", 'trap "" USR2; exec "$0" "$@"', sys.executable])
-    executor = submitit.SlurmExecutor(ledger.folder / "logs", max_num_timeout=slurm.requeues + 1, python=python)
+    executor = submitit.SlurmExecutor(ledger.folder / "logs", max_num_timeout=slurm.requeues, python=python)
     wanted = {
         "partition": slurm.partition,
         "account": slurm.account,
@@ -107,6 +101,9 @@ def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger,
         setup=list(slurm.setup),
         array_parallelism=slurm.max_running,
         stderr_to_stdout=True,
+        # A cluster may forbid requeueing unless it is asked for, and srun does not inherit the cores from sbatch.
+        additional_parameters={"requeue": True},
+        srun_args=[f"--cpus-per-task={slurm.cpus}"],
         **{key: value for key, value in wanted.items() if value},
     )
     names = [_name(task.work) for task in tasks]
@@ -124,13 +121,10 @@ def _submit(tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger,
 def _finished(job: Job, store: Store) -> bool:
     if job.path is None:
         return all(store.manifest(stage, node.key) for stage, node in job.nodes.items())
-    try:
-        return read_result(job.path).key == job.key
-    except InputError:
-        return False
+    return has_its_result(job) and not spoilt_models(job.path, read_result(job.path))
 
 
-def _submit_all(plan: Plan, command: Command, slurm: Slurm, ledger: Ledger, display: Display) -> dict[str, str]:
+def _submit_all(plan: Plan, command: Command, slurm: SlurmSettings, ledger: Ledger, display: Display) -> dict[str, str]:
     store, ids = Store(command.cache), ledger.active()
     waiting = [job for job in plan.pending if _name(job) not in ids and not (job.path and _finished(job, store))]
     users = Counter(node for job in plan.pending for node in job.nodes.values())
@@ -166,7 +160,7 @@ def _submit_all(plan: Plan, command: Command, slurm: Slurm, ledger: Ledger, disp
     return ids
 
 
-def run_on_slurm(plan: Plan, command: Command, slurm: Slurm, display: Display) -> dict[Job, str]:
+def run_on_slurm(plan: Plan, command: Command, slurm: SlurmSettings, display: Display) -> dict[Job, str]:
     """Submit what is not in the queue yet, and wait. Returns the jobs that failed, each with its reason."""
     require("submitit", "slurm")
     if not (shutil.which("sbatch") and shutil.which("squeue")):
@@ -175,7 +169,7 @@ def run_on_slurm(plan: Plan, command: Command, slurm: Slurm, display: Display) -
         )
     store, ledger = Store(command.cache), Ledger(command.cache)
     command = replace(command, longest_checkpoint_gap=slurm.minutes * 60 / 6)
-    with store.lock("slurm", lambda: None):
+    with store.lock("slurm"):
         ids = _submit_all(plan, command, slurm, ledger, display)
     awaited = {
         ids[name] for job in plan.pending for name in [_name(job), *map(_name, job.nodes.values())] if name in ids

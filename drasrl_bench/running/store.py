@@ -1,30 +1,33 @@
 """The content-addressed store: get the artifact for a key, or make it."""
 
-import json
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import file_digest
+from drasrl_bench.locking import locked
+from drasrl_bench.reporting.results import Series
 
-FORMAT = 1
 
+class Making(BaseModel):
+    """How an artifact's making went."""
 
-class Manifest(BaseModel):
-    format: int = FORMAT
     title: str
+    seconds: float = 0.0
+    device: str = "cpu"
+    warnings: list[str] = []
+    env_steps: int = 0
+    logged: dict[str, Series] = {}
+
+
+class Manifest(Making):
     created: float
-    seconds: float
-    device: str
-    warnings: list[str]
     files: dict[str, str]
     """The SHA-256 of each."""
     inputs: dict[str, str] = {}
@@ -59,35 +62,18 @@ class Store:
             (folder / name).is_file() and file_digest(folder / name) == sha for name, sha in manifest.files.items()
         )
 
-    def summary(self, stage: str, key: str) -> dict[str, Any]:
-        return json.loads((self.folder(stage, key) / "summary.json").read_bytes())
-
-    @contextmanager
-    def lock(self, name: str, waiting: Callable[[], None]) -> Iterator[bool]:
-        """Yields False where the file system has no locks. `waiting` is called before any wait, and may raise."""
-        (self.root / "locks").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.root / "locks" / f"{name}.lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            waiting()
-            lock.acquire(poll_interval=0.2)
-        except (OSError, NotImplementedError):
-            pass
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
+    def lock(self, name: str, waiting: Callable[[], None] = lambda: None) -> AbstractContextManager[bool]:
+        return locked(self.root / "locks" / f"{name}.lock", waiting)
 
     def get(
         self,
         stage: str,
         key: str,
-        make: Callable[[Path, Path], dict[str, Any]],
+        make: Callable[[Path, Path], Making],
         note: Callable[[str], None] = lambda text: None,
         inputs: dict[str, str] | None = None,
     ) -> Path:
-        """The artifact's folder. `make(folder, scratch)` fills a new one, and returns its manifest's other fields."""
+        """The artifact's folder. `make(folder, scratch)` fills a new one."""
         folder, scratch = self.folder(stage, key), self.scratch(stage, key)
         if self.intact(stage, key, inputs):
             return folder
@@ -102,9 +88,9 @@ class Store:
             new = scratch / f"new-{uuid.uuid4().hex[:8]}"
             new.mkdir(parents=True)
             try:
-                fields = make(new, scratch)
+                making = make(new, scratch)
                 files = {file.name: file_digest(file) for file in new.iterdir()}
-                manifest = Manifest(created=time.time(), files=files, inputs=inputs or {}, **fields)
+                manifest = Manifest(created=time.time(), files=files, inputs=inputs or {}, **dict(making))
                 (new / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
                 folder.parent.mkdir(exist_ok=True)
                 try:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Self
 
-from drasrl_bench.training.run import Observer
+from drasrl_bench.training.stage_run import Observer
 
 
 class TensorBoardObserver(Observer):

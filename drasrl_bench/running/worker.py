@@ -13,12 +13,13 @@ from pathlib import Path
 
 import torch
 
-from drasrl_bench.running.execution import Command, Executor, explain
+from drasrl_bench.pipeline.task import Node
+from drasrl_bench.running.execution import Command, Executor
+from drasrl_bench.running.failures import explain
 from drasrl_bench.running.finishing import finish
 from drasrl_bench.running.forecast import Trial, measure
-from drasrl_bench.running.plan import Job
-from drasrl_bench.stages.task import Node
-from drasrl_bench.training.run import Observer
+from drasrl_bench.running.job import Job
+from drasrl_bench.training.stage_run import Observer
 
 Work = Node | Job | Trial
 
@@ -62,6 +63,7 @@ def _write_output_to(log: Path) -> None:
 def serve(pipe: Connection, command: Command, index: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the scheduler answers Ctrl-C, and stops its workers
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    sys.dont_write_bytecode = True  # cached bytecode of a user's module can miss an edit made within the same second
     executor = Executor(command, _PipeObserver(pipe), index)
     while True:
         try:

@@ -1,5 +1,6 @@
 """A copy of a suite that reads its demonstrations from files beside it."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from drasrl_bench.errors import InputError
 from drasrl_bench.files import safe_name
 from drasrl_bench.suite.loading import Suite
-from drasrl_bench.suite.writing import flatten
+from drasrl_bench.suite.writing import flatten, layers_of
 
 
 def exported(
@@ -19,17 +20,23 @@ def exported(
     by_env: dict[str, dict[str, str]] = defaultdict(dict)
     families = {method.name: method.family for method in suite.methods}
     for env, method, key in uses:
-        number = len(set(by_env[env].values()))
-        name = names.setdefault(key, f"{safe_name(env)}{f'-{number + 1}' if number else ''}.npz")
-        if by_env[env].setdefault(families[method], name) != name:
+        if key not in names:
+            # No other environment's file is taken: the second set of `a` leaves `a-2.npz` to the environment `a-2`.
+            taken = [*names.values(), *(f"{safe_name(other)}.npz" for other in suite.envs if other != env)]
+            choices = (f"{safe_name(env)}{f'-{number}' if number > 1 else ''}.npz" for number in itertools.count(1))
+            names[key] = next(name for name in choices if name.casefold() not in map(str.casefold, taken))
+        if by_env[env].setdefault(families[method], names[key]) != names[key]:
             raise InputError(
                 f"'{families[method]}' sweeps over demonstrations, so its copy could not name one file. Give each set a"
                 " method."
             )
 
     methods = {name: method for name, method in entries["methods"].items() if method is not False}
-    layers = [entries, *entries["envs"].values(), *methods.values()]
-    layers += [layer for method in methods.values() for layer in (method.get("envs") or {}).values()]
+    layers = [
+        entries,
+        *entries["envs"].values(),
+        *(layer for method in methods.values() for layer in layers_of(method)),
+    ]
     for layer in filter(None, layers):
         # `demos.seed` stays, as it also seeds the unseen episodes; a file has no demonstrator for them to go on from.
         if kept := {key: value for key, value in (layer.pop("demos", None) or {}).items() if key == "seed"}:

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.reading import locate
 from drasrl_bench.errors import InputError
-from drasrl_bench.plugins.registry import Kind, Registry
-from drasrl_bench.suite.loading import Method, Suite
+from drasrl_bench.pipeline.methods import SECTIONS
+from drasrl_bench.pipeline.stage import Resolved
+from drasrl_bench.settings import Section
+from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
-from drasrl_bench.suite.schema import SECTIONS
 from drasrl_bench.suite.validation import check_keys, validate
-
-Resolved = dict[str, dict[str, Any]]
-"""Every setting of a job, by section, as JSON values."""
-
-PLUGIN_SECTIONS: dict[str, Kind] = {"reward": "learner", "policy": "backend", "demonstrator": "backend"}
 
 
 @dataclass(frozen=True)
@@ -24,103 +22,83 @@ class _Layer:
     of_method: bool = False
 
 
-def used_sections(baseline: str | None) -> set[str]:
-    unused = {"reward", "shaping", "unseen", "quality"} | ({"policy", "ranked"} if baseline == "bc" else set())
-    return set(SECTIONS) - (unused if baseline else set())
-
-
-def _demos_file(demos: Located) -> str:
+def _of_a_file(model: type[Section], merged: Located, values: dict[str, Any]) -> dict[str, Any]:
     """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
-    place, keys = demos.places["path"], list(demos)
+    name, keys, kept = model.section, list(merged), ("seed", *model.for_files)
+    if values["path"] is None:
+        for key in model.for_files:
+            if values[key] != model.model_fields[key].default:
+                raise InputError(f"{merged.places[key]}: {name}.{key} is for a file, and there is no {name}.path.")
+        return values
+    place = merged.places["path"]
     for key in keys[keys.index("path") + 1 :]:
-        if key != "seed":
+        if key not in kept:
             raise InputError(
-                f"{demos.places[key]}: demos.{key} is for recording demonstrations, but {place} reads them from a"
-                " file. To record, set demos.path to null."
+                f"{merged.places[key]}: {name}.{key} is for recording demonstrations, but {place} reads them from a"
+                f" file. To record, set {name}.path to null."
             )
-    if not (path := place.resolve(demos["path"])).exists():
-        raise InputError(f"{place}: demos.path: there is no file or folder {path}.")
-    return str(path.resolve())
+    try:
+        path = locate(values["path"].strip(), place.folder)
+    except InputError as error:
+        raise InputError(f"{place}: {name}.path: {error}") from error
+    return {"path": str(path.resolve())} | {key: values[key] for key in kept}
 
 
 class Resolver:
     """The settings of each method in one environment."""
 
     def __init__(self, suite: Suite, label: str, environment: Environment, registry: Registry) -> None:
-        self._suite, self._label, self._environment, self._registry = suite, label, environment, registry
+        self._suite, self._label, self._spaces, self._registry = suite, label, environment.spaces, registry
         self._family = Located({section: Located(values) for section, values in environment.defaults().items()})
-        self._shared: dict[tuple[str, bool], dict[str, Any]] = {}
+        self._shared: Resolved = {}
 
-    def resolve(self, method: Method) -> Resolved:
-        suite, used = self._suite, used_sections(method.baseline)
-        own = [method.entries, method.entries.section("envs").section(self._label), method.swept]
+    def resolve(self, method: MethodEntry) -> Resolved:
+        """Every section, used or not: a typo must not wait for the method that uses it."""
+        suite, entries, kind = self._suite, method.entries, "frames" if self._spaces.frames else "vectors"
+        own = [entries, entries.section(kind), entries.section("envs").section(self._label), method.swept]
         layers = [_Layer(entries) for entries in (self._family, suite.entries, suite.envs[self._label])]
         layers += [*(_Layer(entries, of_method=True) for entries in own), _Layer(suite.overrides)]
-        settings = {}
-        for section in SECTIONS:
-            # A section that this method does not use is still checked: a typo must not wait for the method that does.
-            if any(section in entries for entries in own):
-                values = self._section(section, layers, method, section in used)
-            elif (values := self._shared.get((section, section in used), {})) == {}:
-                values = self._shared[section, section in used] = self._section(
-                    section, layers, method, section in used
-                )
-            if section in used:
-                settings[section] = values
-        return settings
+        settings = {
+            name: self._section(SECTIONS[name], layers, method)
+            for name in SECTIONS
+            if any(name in some for some in own)
+        }
+        for name in SECTIONS:
+            if name not in settings and name not in self._shared:
+                self._shared[name] = self._section(SECTIONS[name], layers, method)
+        return self._shared | settings
 
-    def _section(self, section: str, layers: Sequence[_Layer], method: Method, used: bool) -> dict[str, Any]:
-        merged = Located()
+    def _section(self, model: type[Section], layers: Sequence[_Layer], method: MethodEntry) -> dict[str, Any]:
+        merged, name = Located(), model.section
         for layer in layers:
-            merged = layer.entries.section(section).over(merged)
-        if section in PLUGIN_SECTIONS:
-            return self._with_plugin(section, merged, layers, method, used)
-        values = validate(SECTIONS[section], merged, section).model_dump(mode="json")
-        discrete = self._environment.spaces.discrete
-        if section == "demos" and values["path"] is not None:
-            return {"path": _demos_file(merged), "seed": values["seed"]}
-        for key, wrong in (("noise", values.get("noise") == "gaussian"), ("control_cost", values.get("control_cost"))):
-            if wrong and discrete:
-                raise InputError(
-                    f"{merged.places[key]}: this {section}.{key} needs continuous actions; those of {self._label} are"
-                    " discrete."
-                )
-        has_lowest_rank = section == "ranked" and (values["idle_episodes"] or values["held_episodes"])
-        if has_lowest_rank and values["idle_level"] < max(values["noise_levels"]):
-            place = merged.places.get("idle_level") or merged.places["noise_levels"]
-            raise InputError(
-                f"{place}: ranked.idle_level is below the highest noise level, so it would not be the lowest rank."
-            )
-        return values
+            merged = layer.entries.section(name).over(merged)
+        ours = merged.only(model.model_fields) if model.plugin_kind else merged
+        checked = validate(model, ours, name)
+        for key, reason in checked.problems(self._spaces):
+            place = merged.places.get(key) or [method.place, *merged.places.values()][-1]
+            raise InputError(f"{place}: in {self._label}, {name}.{key} {reason}.")
+        values = checked.model_dump(mode="json")
+        if model.plugin_kind:
+            return values | self._of_plugin(model, values[model.plugin_kind], merged, layers, method)
+        return _of_a_file(model, merged, values) if model.for_files else values
 
-    def _with_plugin(
-        self, section: str, merged: Located, layers: Sequence[_Layer], method: Method, used: bool
+    def _of_plugin(
+        self, model: type[Section], chosen: str, merged: Located, layers: Sequence[_Layer], method: MethodEntry
     ) -> dict[str, Any]:
-        kind, harness_keys, spaces = PLUGIN_SECTIONS[section], SECTIONS[section].model_fields, self._environment.spaces
-        ours = Located()
-        for key in merged.keys() & harness_keys:
-            ours.put(key, merged[key], merged.places[key])
-        values = validate(SECTIONS[section], ours, section).model_dump(mode="json")
+        kind, name = model.plugin_kind, model.section
+        assert kind
         place = merged.places.get(kind, method.place)
         try:
-            entry = self._registry.get(kind, values[kind])
+            cls = self._registry.get(kind, chosen).cls
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
-        if used and (what := entry.unsupported(spaces)):
-            raise InputError(
-                f"{place}: the {kind} '{entry.name}' does not support {what}, which {self._label} has. "
-                f"Give the method '{method.family}' the environments that it can run as only: […]."
-            )
-
-        declared = entry.cls.Config.model_fields
+        declared = cls.Config.model_fields
         anyones = {key for other in self._registry.of_kind(kind) for key in other.cls.Config.model_fields}
-        theirs = Located(entry.cls.defaults(spaces))
+        theirs = Located(cls.defaults(self._spaces))
         for layer in layers:
-            entries = layer.entries.section(section)
-            valid = {*harness_keys, *(declared if layer.of_method else anyones)}
-            check_keys(
-                entries, valid, f"under '{section}'" + (f" for the {kind} '{entry.name}'" if layer.of_method else "")
-            )
-            for key in entries.keys() & declared:
-                theirs.put(key, entries[key], entries.places[key])
-        return values | validate(entry.cls.Config, theirs, section, place).model_dump(mode="json")
+            if entries := layer.entries.section(name):
+                where = f"under '{name}'" + (f" for the {kind} '{chosen}'" if layer.of_method else "")
+                check_keys(entries, {*model.model_fields, *(declared if layer.of_method else anyones)}, where)
+                for key in entries.keys() & declared:
+                    theirs.put(key, entries[key], entries.places[key])
+        return validate(cls.Config, theirs, name, place).model_dump(mode="json")

@@ -12,18 +12,21 @@ from pydantic import Field, field_validator
 
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.files import bundled, safe_name
-from drasrl_bench.settings import Settings
-from drasrl_bench.suite.located import Located, Place, nest, plain, read_assignment, read_yaml
-from drasrl_bench.suite.schema import BASELINES, SECTIONS, Seed, Slurm
+from drasrl_bench.pipeline.methods import BASELINES, SECTIONS
+from drasrl_bench.settings import Seed, Settings
+from drasrl_bench.suite.located import Assignments, Located, Place, nest, plain, read_assignments, read_yaml
+from drasrl_bench.suite.slurm_settings import SlurmSettings
 from drasrl_bench.suite.validation import check_keys, validate
 
 MAX_JOBS = 100_000
 MAX_EXTENDS = 16
 
 _TOP = ("name", "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
-_ENV = ("id", "kwargs", "mask_rows", *SECTIONS)
-_METHOD = ("baseline", "sweep", "only", "envs", *SECTIONS)
-_SET = ("name", "seeds", "slurm", "kwargs", "mask_rows", *SECTIONS)
+ENV_KEYS = ("kwargs", "mask_rows", "step_seconds")
+KINDS = ("vectors", "frames")
+_ENV = ("id", *ENV_KEYS, *SECTIONS)
+_METHOD = ("baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)
+_SET = ("name", "seeds", "slurm", *ENV_KEYS, *SECTIONS)
 
 
 class _Head(Settings, coerce_numbers_to_str=True):
@@ -41,7 +44,7 @@ class _Head(Settings, coerce_numbers_to_str=True):
 
 
 @dataclass(frozen=True)
-class Method:
+class MethodEntry:
     name: str
     family: str
     """Its name before a sweep was expanded."""
@@ -60,9 +63,9 @@ class Suite:
     """The file, laid over those that it extends."""
     overrides: Located
     envs: Located
-    methods: list[Method]
+    methods: list[MethodEntry]
     plugins: list[Path]
-    slurm: Slurm
+    slurm: SlurmSettings
     folders: tuple[str, ...]
     """Where the module of a `module:Id` may lie."""
 
@@ -82,20 +85,19 @@ def find_suite(name: str, folder: Path = Path()) -> Path:
 
 def _listed(entries: Located, key: str) -> list[str]:
     value = entries.get(key) or []
-    values = [value] if isinstance(value, str) else value
-    if not isinstance(values, list) or not all(isinstance(item, str) for item in values):
+    values = value if isinstance(value, list) else [value]
+    if not all(type(item) in (str, int) for item in values):
         raise InputError(f"{entries.places[key]}: '{key}' must be a list of names.")
-    return values
+    return list(map(str, values))
 
 
 def _expand_unseen(entries: Located) -> Located:
     """`unseen: false` as a setting like any other, at every level, so that it layers like one."""
     if isinstance(entries.get("unseen"), bool):
         entries["unseen"] = Located({"enabled": entries["unseen"]}, entries.places["unseen"])
-    for group in ("envs", "methods"):
-        for entry in entries.section(group).values():
-            if isinstance(entry, Located):
-                _expand_unseen(entry)
+    for entry in (*entries.section("envs").values(), *entries.section("methods").values(), *map(entries.get, KINDS)):
+        if isinstance(entry, Located):
+            _expand_unseen(entry)
     return entries
 
 
@@ -134,7 +136,7 @@ def _present(entries: Located, group: str, valid: Sequence[str], where: str) -> 
     for name in listed:
         if listed[name] is not False:
             check_keys(listed.section(name), valid, f"in '{name}'")
-            kept.put(name, listed.section(name), listed.places[name])
+            kept.put(str(name), listed.section(name), listed.places[name])
     if not kept:
         raise InputError(f"{entries.places.get(group, where)}: the suite has no {group}.")
     return kept
@@ -144,9 +146,9 @@ def _label(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(plain(value), separators=(",", ":"))
 
 
-def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str], room: int) -> list[Method]:
+def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str], room: int) -> list[MethodEntry]:
     baseline = entries.get("baseline")
-    if baseline is not None and baseline not in BASELINES:
+    if baseline is not None and str(baseline) not in BASELINES:
         raise InputError(
             f"{entries.places['baseline']}: there is no baseline '{baseline}'. {suggest(str(baseline), BASELINES)}"
         )
@@ -159,6 +161,8 @@ def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str]
     check_keys(Located(dict.fromkeys(only, True), entries.places.get("only")), env_names, f"in the 'only' of '{name}'")
     for env in by_env:
         check_keys(by_env.section(env), SECTIONS, f"in '{env}' of '{name}'")
+    for kind in KINDS:
+        check_keys(entries.section(kind), SECTIONS, f"in '{kind}' of '{name}'")
 
     sweep = entries.section("sweep")
     for key, values in sweep.items():
@@ -178,7 +182,7 @@ def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str]
             swept = nest(key, value, sweep.places[key]).over(swept)
         suffix = "".join(f" {title}={_label(value)}" for title, value in zip(titles, values, strict=True))
         methods.append(
-            Method(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
+            MethodEntry(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
         )
     return methods
 
@@ -192,15 +196,14 @@ def _check_paths(named: Sequence[tuple[str, Place]]) -> None:
         taken[folder] = name
 
 
-def load_suite(name: str, assignments: Sequence[str] = ()) -> Suite:
+def load_suite(name: str, assignments: Assignments = ()) -> Suite:
     path = find_suite(name)
     return structure(_read_chain(path), path, assignments)
 
 
-def structure(entries: Located, path: Path, assignments: Sequence[str] = ()) -> Suite:
+def structure(entries: Located, path: Path, assignments: Assignments = ()) -> Suite:
     overrides = Located()
-    for text in assignments:
-        assignment = read_assignment("--set", text)
+    for assignment in read_assignments("--set", assignments):
         check_keys(assignment, _SET, "for --set")
         overrides = _expand_unseen(assignment).over(overrides)
     merged, head = overrides.over(entries), Located({"name": path.stem})
@@ -209,7 +212,7 @@ def structure(entries: Located, path: Path, assignments: Sequence[str] = ()) -> 
     checked = validate(_Head, head, "")
 
     envs, listed = _present(entries, "envs", _ENV, f"{path}:1"), _present(entries, "methods", _METHOD, f"{path}:1")
-    methods: list[Method] = []
+    methods: list[MethodEntry] = []
     for method in listed:
         room = MAX_JOBS // (len(envs) * len(checked.seeds)) - len(methods)
         methods += _methods(method, listed[method], listed.places[method], list(entries.section("envs")), room)
@@ -227,5 +230,5 @@ def structure(entries: Located, path: Path, assignments: Sequence[str] = ()) -> 
         str(folder.resolve()) for folder in [*(place.folder for place in envs.places.values()), Path()]
     )
     plugins = [Path(file) for file in entries.get("plugins", [])]
-    slurm = validate(Slurm, merged.section("slurm"), "slurm")
+    slurm = validate(SlurmSettings, merged.section("slurm"), "slurm")
     return Suite(checked.name, checked.seeds, entries, overrides, envs, methods, plugins, slurm, tuple(folders))

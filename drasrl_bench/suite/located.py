@@ -1,10 +1,13 @@
 """Reading YAML into plain values that remember where each key was written."""
 
+import math
 import os
 import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from drasrl_bench.errors import InputError
@@ -25,7 +28,22 @@ _WORDS = {
     "null": None,
     "~": None,
     "": None,
+    ".inf": math.inf,
+    "+.inf": math.inf,
+    "-.inf": -math.inf,
+    ".nan": math.nan,
 }
+
+Assignments = Sequence[str] | Mapping[str, Any]
+"""A flag's KEY=VALUE texts, or from Python the keys with their values."""
+
+
+class _NumberKey(str):
+    """A key written as a whole number. It names a method as text, and reaches an environment as a number."""
+
+
+def _key(text: str) -> str:
+    return _NumberKey(text) if _INTEGER.fullmatch(text) and len(text) < 100 else text
 
 
 class Place(str):
@@ -39,8 +57,7 @@ class Place(str):
         return place
 
     def resolve(self, path: str) -> Path:
-        """A path that was written here, perhaps on Windows."""
-        return self.folder / os.path.expanduser(path.strip().replace("\\", "/"))  # noqa: PTH111 - Path's can raise
+        return self.folder / os.path.expanduser(path.strip())  # noqa: PTH111 - Path's can raise
 
 
 class Located(dict[str, Any]):
@@ -62,6 +79,13 @@ class Located(dict[str, Any]):
             raise InputError(f"{self.places[key]}: '{key}' must hold `key: value` entries, not {_brief(value)}.")
         return value
 
+    def only(self, keys: Collection[str]) -> "Located":
+        kept = Located()
+        for key in self:
+            if key in keys:
+                kept.put(key, self[key], self.places[key])
+        return kept
+
     def over(self, base: "Located") -> "Located":
         """`base` with these entries laid over it, mapping by mapping."""
         merged = Located()
@@ -80,7 +104,7 @@ def _brief(value: Any) -> str:
 def plain(value: Any) -> Any:
     """The value without its places."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {int(key) if isinstance(key, _NumberKey) else key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
@@ -145,7 +169,7 @@ class _Reader:
             place, value = self._place(key_node.start_mark), self._convert(value_node, depth + 1)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(f"{place}: a key must be a name.")
-            key = key_node.value.strip()
+            key = key_node.value.strip() if key_node.style else _key(key_node.value)
             if key == "<<":
                 for source in reversed(value if isinstance(value, list) else [value]):
                     if not isinstance(source, Located):
@@ -181,7 +205,7 @@ def read_yaml(path: Path) -> Located:
 def nest(dotted: str, value: Any, place: Place) -> Located:
     """`a.b` and a value, as {a: {b: value}}."""
     for key in reversed(dotted.split(".", MAX_DEPTH)):
-        value = Located({key.strip(): value}, place)
+        value = Located({_key(key.strip()): value}, place)
     return value
 
 
@@ -192,3 +216,29 @@ def read_assignment(flag: str, text: str) -> Located:
     if not equals or not key.strip():
         raise InputError(f"{place}: write KEY=VALUE, such as policy.steps=1e5.")
     return nest(key, _Reader(place, Path(), lines=False).read(value), place)
+
+
+def located(value: Any, place: Place) -> Any:
+    """A Python value, as if a suite had held it."""
+    if isinstance(value, Mapping) and all(isinstance(key, str | int) for key in value):
+        keys = [_NumberKey(key) if isinstance(key, int) else key for key in value]
+        return Located({key: located(item, place) for key, item in zip(keys, value.values(), strict=True)}, place)
+    if isinstance(value, list | tuple | range):
+        return [located(item, place) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if not isinstance(value, str | int | float | None):
+        raise InputError(
+            f"{place}: give numbers, text, lists and mappings, which a suite can hold, not {_brief(value)}."
+        )
+    return value
+
+
+def read_assignments(flag: str, assignments: Assignments) -> list[Located]:
+    if not isinstance(assignments, Mapping):
+        return [
+            read_assignment(flag, text) for text in ([assignments] if isinstance(assignments, str) else assignments)
+        ]
+    return [nest(key, located(value, place := Place(f"{flag} {key}")), place) for key, value in assignments.items()]

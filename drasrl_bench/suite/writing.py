@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from drasrl_bench.suite.loading import Suite
+from drasrl_bench.suite.loading import ENV_KEYS, KINDS, Suite
 from drasrl_bench.suite.located import Located, plain
 
 
@@ -28,11 +28,10 @@ def _rebased(entries: Any, folder: Path) -> Any:
     """Plain values, with each `demos.path` made relative to `folder`."""
     if not isinstance(entries, Located):
         return plain(entries)
-    values = {key: _rebased(value, folder) for key, value in entries.items()}
-    if isinstance(demos := entries.get("demos"), Located) and isinstance(demos.get("path"), str):
-        values["demos"]["path"] = os.path.relpath(
-            demos.places["path"].resolve(demos["path"]).resolve(), folder.resolve()
-        )
+    values = {str(key): plain(value) if key == "kwargs" else _rebased(value, folder) for key, value in entries.items()}
+    if isinstance(demos := entries.get("demos"), Located) and isinstance(name := demos.get("path"), str):
+        path = demos.places["path"].resolve(name)  # where there is no such file, it is a Minari id
+        values["demos"]["path"] = os.path.relpath(path.resolve(), folder.resolve()) if path.exists() else name
     return values
 
 
@@ -48,10 +47,15 @@ def _lay(entries: dict[str, Any], overrides: dict[str, Any], only_over: bool) ->
             entries[section] = (entries.get(section) or {}) | present
 
 
+def layers_of(method: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each place in a method's entry that may hold settings."""
+    return [method, *filter(None, [*map(method.get, KINDS), *(method.get("envs") or {}).values()])]
+
+
 def flatten(suite: Suite, folder: Path) -> dict[str, Any]:
     """The suite for a file in `folder`, with what it extends and what `--set` changed written in."""
     entries, overrides = {"name": suite.name} | _rebased(suite.entries, folder), _rebased(suite.overrides, folder)
-    of_envs = {key: overrides.pop(key) for key in ("kwargs", "mask_rows") if key in overrides}
+    of_envs = {key: overrides.pop(key) for key in ENV_KEYS if key in overrides}
     _lay(entries, overrides, only_over=False)
     for group in ("envs", "methods"):
         entries[group] = {name: {} if entry is None else entry for name, entry in entries[group].items()}
@@ -59,7 +63,7 @@ def flatten(suite: Suite, folder: Path) -> dict[str, Any]:
         _lay(env, of_envs, only_over=False)
         _lay(env, overrides, only_over=True)
     for method in filter(None, entries["methods"].values()):
-        for layer in (method, *filter(None, (method.get("envs") or {}).values())):
+        for layer in layers_of(method):
             _lay(layer, overrides, only_over=True)
     if suite.plugins:
         entries["plugins"] = [os.path.relpath(path.resolve(), folder.resolve()) for path in suite.plugins]

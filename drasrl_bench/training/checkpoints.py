@@ -1,41 +1,36 @@
-"""Nested state in one safetensors file: arrays as tensors, and the rest as JSON beside them."""
+"""Nested state in one file, which is loaded without running anything that it names."""
 
 import hashlib
-import json
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from drasrl_bench.files import replacing
 
+_NUMPY: list[Any] = [
+    bytes,
+    np.ndarray,
+    np.dtype,
+    np.empty(0).__reduce__()[0],
+    np.float64(0).__reduce__()[0],
+    *{type(np.dtype(code)) for code in np.typecodes["AllInteger"] + np.typecodes["Float"] + "?"},
+]
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> Any: ...
+
+    def load_state_dict(self, state: Any, /) -> Any: ...
+
 
 def save_state(path: Path, state: Any) -> None:
-    tensors: dict[str, torch.Tensor] = {}
-
-    def pack(value: Any) -> Any:
-        if isinstance(value, torch.Tensor | np.ndarray):
-            tensor = torch.from_numpy(value.copy()) if isinstance(value, np.ndarray) else value.detach()
-            name = str(len(tensors))
-            tensors[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
-            if isinstance(value, np.ndarray):
-                return {"array": name}
-            # The layout is state too: fused optimisers walk a weight's memory and its moments' side by side.
-            turned = not tensor.is_contiguous() and tensor.is_contiguous(memory_format=torch.channels_last)
-            return {"channels_last" if turned else "tensor": name}
-        if isinstance(value, dict):  # as pairs, because an optimiser's keys are numbers
-            return {"dict": [[key, pack(item)] for key, item in value.items()]}
-        if isinstance(value, list | tuple):
-            return {"tuple" if isinstance(value, tuple) else "list": [pack(item) for item in value]}
-        return value.item() if isinstance(value, np.generic) else value
-
-    tree = json.dumps(pack(state)).encode()
-    body = safetensors.torch.save(tensors | {"tree": torch.frombuffer(bytearray(tree), dtype=torch.uint8)})
+    torch.save(state, body := io.BytesIO())
     with replacing(path) as temporary, temporary.open("wb") as file:
-        file.write(hashlib.sha256(body).digest())
-        file.write(body)
+        file.write(hashlib.sha256(body.getbuffer()).digest())
+        file.write(body.getbuffer())
 
 
 def load_state(path: Path) -> Any:
@@ -44,18 +39,5 @@ def load_state(path: Path) -> Any:
     checksum, body = content[:32], content[32:]
     if hashlib.sha256(body).digest() != checksum:
         return None
-    tensors = safetensors.torch.load(body)
-
-    def unpack(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        ((kind, content),) = value.items()
-        if kind in ("array", "tensor"):
-            return tensors[content].numpy().copy() if kind == "array" else tensors[content].clone()
-        if kind == "channels_last":
-            return tensors[content].clone(memory_format=torch.channels_last)
-        if kind == "dict":
-            return {key: unpack(item) for key, item in content}
-        return (tuple if kind == "tuple" else list)(unpack(item) for item in content)
-
-    return unpack(json.loads(tensors["tree"].numpy().tobytes()))
+    with torch.serialization.safe_globals(_NUMPY):
+        return torch.load(io.BytesIO(body), map_location="cpu", weights_only=True)

@@ -3,35 +3,39 @@
 import copy
 import math
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from drasrl_bench.api.networks import Convolutions, FrameEncoder, mlp
+from drasrl_bench.api.plugin_run import Run
+from drasrl_bench.api.policy import Policy
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.interface.networks import Convolutions, FrameEncoder, mlp
-from drasrl_bench.interface.policy import Policy
-from drasrl_bench.interface.run import Run
-from drasrl_bench.settings import Settings
+from drasrl_bench.settings import Paper, Section
 from drasrl_bench.spaces import Spaces
 
 VALIDATE_EVERY = 500
 PATIENCE = 6
+_QUICKER = "A quicker clone, with standardised observations and AdamW, stands in for D-REX's."
 
 
-class CloneSettings(Settings):
-    hidden: tuple[PositiveInt, ...] = (256, 256, 256)
+class CloneSettings(Section):
+    section = "bc"
+
+    hidden: Annotated[tuple[PositiveInt, ...], Paper(_QUICKER, (256, 256, 256, 256))] = (256, 256, 256)
     """Widths of the hidden layers, on vectors."""
-    encoder: Convolutions = "nature"
+    encoder: Annotated[Convolutions, Paper("A smaller network, for a CPU.", atari="nature")] = "nature"
     """The convolutions, on frames."""
-    standardize: bool = True
-    """Scale vectors by the demonstrations' mean and deviation."""
-    updates: int = Field(2000, ge=1)
+    standardize: Annotated[bool, Paper(_QUICKER, False)] = True
+    """Scale vectors by the demonstrations' mean and standard deviation."""
+    updates: Annotated[int, Paper(_QUICKER, 50_000, 75_000)] = Field(2000, ge=1)
     """Gradient steps, at most."""
     batch_size: int = Field(128, ge=1)
     """Steps in a batch."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: Annotated[float, Paper(_QUICKER, 1e-4, 1e-4)] = Field(1e-3, gt=0)
     """Of AdamW."""
     weight_decay: float = Field(0.01, ge=0)
     """Of AdamW."""

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.reporting.results import Curve
+
 POINTS = 50
 
 
-class Curve:
+class ReturnCurve:
     """The mean returns of the episodes that end in each fiftieth of training."""
 
     def __init__(self, count: int, total_steps: int) -> None:
@@ -40,13 +42,13 @@ class Curve:
         named = zip(("true_return", "learned_return"), means[-1, 1:].tolist(), strict=True) if len(means) else ()
         return {name: value for name, value in named if math.isfinite(value)}
 
-    def points(self) -> dict[str, Any]:
+    def points(self) -> Curve:
         steps, true, learned = self._means().T
-        return {
-            "steps": steps.round().astype(int).tolist(),
-            "true_return": true.round(2).tolist() if np.isfinite(true).all() else None,
-            "learned_return": learned.round(2).tolist() if np.isfinite(learned).all() else None,
-        }
+        return Curve(
+            steps=steps.round().astype(int).tolist(),
+            true_return=true.round(2).tolist() if np.isfinite(true).all() else None,
+            learned_return=learned.round(2).tolist() if np.isfinite(learned).all() else None,
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return {"steps": self._steps, "open": self._open, "bins": self._bins}

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from drasrl_bench.api.reward_model import RewardModel, checked
 from drasrl_bench.errors import JobError
-from drasrl_bench.interface.reward_model import RewardModel, checked
 from drasrl_bench.spaces import Spaces
 
 
 class Labeller:
     """Encodes each step once, and carries the last encodings from call to call. No window joins two episodes."""
 
-    def __init__(self, model: RewardModel, spaces: Spaces, count: int) -> None:
+    def __init__(self, model: RewardModel, spaces: Spaces) -> None:
         self._model, self._spaces = model.eval(), spaces
         self._history: torch.Tensor | None = None
-        self._ages = np.zeros(count, dtype=np.int64)
+        self._ages = np.zeros(1, dtype=np.int64)
 
     @torch.no_grad()
     def label(
@@ -49,6 +49,7 @@ class Labeller:
         encoded = torch.cat([self._history.to(model.device), encoded])
         self._history = encoded[-back * count :]
 
+        self._ages = np.broadcast_to(self._ages, count)
         # The time, within this batch, at which each step's episode began.
         times = np.arange(steps + 1)[:, None]
         began = np.maximum.accumulate(np.vstack([-self._ages, np.where(ended, times[1:], -self._ages)]))

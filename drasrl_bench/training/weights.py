@@ -1,20 +1,24 @@
 """Reward models and policies on disk: safetensors, with what rebuilds them as JSON in the header."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import safetensors
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ValidationError
-from torch import nn
+from pydantic import BaseModel, ValidationError, model_validator
+from torch import Tensor, nn
 
+from drasrl_bench.api.policy import Policy
+from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.files import replacing
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.shaping import Shaping
 
-FORMAT = 1
+FORMAT = 2
+_WITNESS = ("witness/observations", "witness/actions", "witness/outputs")
 
 
 class Header(BaseModel):
@@ -25,7 +29,43 @@ class Header(BaseModel):
     """Of the plugin's code, when it trained this."""
     config: dict[str, Any]
     spaces: Spaces
+    env: EnvSpec | None = None
     shaping: Shaping | None = None
+    input_limit: float | None = None
+    """Where the model's normalisers cut what they give, unless the model itself says."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        """Its rewards were cut at 10 standard deviations, in every normaliser and in shaping."""
+        if isinstance(fields, dict) and fields.get("format") == 1:
+            shaping = fields.get("shaping")
+            return fields | {"input_limit": 10.0, "shaping": shaping and {"limit": 10.0, **shaping}}
+        return fields
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A few consecutive steps, and what the model made of them when it was saved."""
+
+    observations: Tensor
+    actions: Tensor
+    outputs: Tensor
+
+    def agrees_with(self, module: nn.Module) -> bool:
+        now, then = outputs_of(module, self.observations, self.actions), self.outputs
+        slack = 1e-3 * float(then.nan_to_num().abs().max()) + 1e-7
+        return now.shape == then.shape and torch.allclose(now, then, rtol=0, atol=slack, equal_nan=True)
+
+
+@torch.no_grad()
+def outputs_of(module: Any, observations: Tensor, actions: Tensor) -> Tensor:
+    """A policy's logits or means, or a reward model's rewards."""
+    observations, actions = observations.to(module.device), actions.to(module.device)
+    if isinstance(module, Policy):
+        return module(observations).cpu()
+    windows = (torch.arange(len(actions))[:, None] + torch.arange(1 - module.context, 1)).clamp(min=0)
+    return module.score(module.encode(observations, actions)[windows]).cpu()
 
 
 def require_finite(module: nn.Module) -> None:
@@ -34,20 +74,16 @@ def require_finite(module: nn.Module) -> None:
             raise JobError(f"Training diverged: the weights '{name}' are NaN or infinite.")
 
 
-def save_weights(path: Path, module: nn.Module, header: Header) -> None:
+def save_weights(path: Path, module: nn.Module, header: Header, witness: Witness | None = None) -> None:
+    named = module.state_dict() | (dict(zip(_WITNESS, vars(witness).values(), strict=True)) if witness else {})
     tensors = {
-        name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
-        for name, tensor in module.state_dict().items()
+        name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format) for name, tensor in named.items()
     }
-    write_weights(path, tensors, header)
-
-
-def write_weights(path: Path, tensors: dict[str, torch.Tensor], header: Header) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(safetensors.torch.save(tensors, {"drasrl_bench": header.model_dump_json()}))
 
 
-def read_weights(path: Path) -> tuple[Header, dict[str, torch.Tensor]]:
+def read_weights(path: Path) -> tuple[Header, dict[str, Tensor], Witness | None]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = Header.model_validate_json((file.metadata() or {}).get("drasrl_bench", ""))
@@ -58,4 +94,5 @@ def read_weights(path: Path) -> tuple[Header, dict[str, torch.Tensor]]:
         raise InputError(f"{path}: this is damaged, or is not a model that drasrl-bench saved.") from error
     if header.format > FORMAT:
         raise InputError(f"{path}: this has format {header.format}, from a newer drasrl-bench. Upgrade to read it.")
-    return header, tensors
+    witness = Witness(*map(tensors.pop, _WITNESS)) if tensors.keys() >= set(_WITNESS) else None
+    return header, tensors, witness

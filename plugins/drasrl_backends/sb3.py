@@ -34,6 +34,10 @@ class SB3PPO(Backend):
         from drasrl_backends.sb3_adapters import VectorAdapter, learn
 
         config = self.config
+
+        def clip(left: float) -> float:
+            return config.clip * (max(left, 0) if config.anneal_clip else 1)
+
         model = PPO(
             type(policy.net),
             VectorAdapter(env, policy, config.gamma if config.normalize_rewards else None, observe=True).wrapped,
@@ -43,14 +47,15 @@ class SB3PPO(Backend):
             n_epochs=config.epochs,
             gamma=config.gamma,
             gae_lambda=config.gae_lambda,
-            clip_range=lambda left: config.clip * (max(left, 0) if config.anneal_clip else 1),
+            clip_range=clip,
+            clip_range_vf=clip if config.clip_value else None,
             ent_coef=config.entropy_weight,
             vf_coef=config.value_weight,
             max_grad_norm=config.max_gradient,
             policy_kwargs=self._architecture(env.spaces),
             device=run.device,
         )
-        learn(model, policy, run)
+        learn(model, policy, env, run)
 
 
 class SB3SAC(Backend):
@@ -61,6 +66,7 @@ class SB3SAC(Backend):
     check_settings = {"hidden": (32, 32), "batch_size": 32, "learning_starts": 100, "learning_rate": 3e-3}
     observations = ("vectors",)
     actions = ("continuous",)
+    replay = "relabelled"
 
     class Config(Settings):
         envs: int = Field(1, ge=1, le=4096)
@@ -101,4 +107,4 @@ class SB3SAC(Backend):
             device=run.device,
             **self.config.model_dump(exclude={"envs", "hidden", "buffer_size"}),
         )
-        learn(model, policy, run)
+        learn(model, policy, env, run)

@@ -50,6 +50,13 @@ class SACPolicy(Policy):
         noise = 0 if rng is None else np.exp(log_std) * rng.standard_normal(mean.shape)
         return self.spaces.clip(self.spaces.from_unit(np.tanh(mean + noise)))
 
+    @torch.no_grad()
+    def log_probability(self, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        actor: Any = self.net.actor
+        inputs = self.normalize(torch.as_tensor(observations, device=self.device))
+        drawn = actor.action_dist.proba_distribution(*actor.get_action_dist_params(inputs)[:2])
+        return drawn.log_prob(torch.as_tensor(self.spaces.to_unit(actions), device=self.device)).cpu().numpy()
+
 
 class VectorAdapter(VecEnv):
     """Observations go through the policy's own normaliser, which is saved with it; `observe` keeps that up to date.
@@ -131,14 +138,18 @@ class _LearningState:
 
 
 class _Advance(BaseCallback):
-    def __init__(self, run: Run, done: int) -> None:
+    def __init__(self, env: TrainingEnv, run: Run, done: int) -> None:
         super().__init__()
-        self._run, self._done = run, done
+        self._env, self._run, self._done = env, run, done
 
     def _on_rollout_start(self) -> None:
         if self.model.num_timesteps > self._done:
             self._done = self.model.num_timesteps
             self._run.advance(self._done)
+        buffer = getattr(self.model, "replay_buffer", None)
+        if buffer is not None and (rewards := self._env.relabelled()) is not None:
+            kept = np.arange(len(rewards))[-buffer.buffer_size :]
+            buffer.rewards[kept % buffer.buffer_size] = rewards[kept]
 
     def _on_training_end(self) -> None:
         self._on_rollout_start()
@@ -147,7 +158,7 @@ class _Advance(BaseCallback):
         return True
 
 
-def learn(model: Any, policy: Policy, run: Run) -> None:
+def learn(model: Any, policy: Policy, env: TrainingEnv, run: Run) -> None:
     """Train `model` from the weights of `policy`, which then holds the model's own network."""
     model.policy.load_state_dict(policy.get_submodule("net").state_dict())
     policy.net = model.policy
@@ -157,4 +168,4 @@ def learn(model: Any, policy: Policy, run: Run) -> None:
     model.action_space.seed(int(run.rng.integers(2**31)))
     model.num_timesteps = run.resume(state=_LearningState(model))
     if model.num_timesteps < run.steps:
-        model.learn(run.steps - model.num_timesteps, _Advance(run, model.num_timesteps), reset_num_timesteps=False)
+        model.learn(run.steps - model.num_timesteps, _Advance(env, run, model.num_timesteps), reset_num_timesteps=False)

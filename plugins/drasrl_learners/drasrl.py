@@ -1,15 +1,30 @@
 """DRASRL: distance-rank aware sequential reward learning. Equation numbers are the paper's."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from drasrl_bench.api import JobError, LearnerData, RewardLearner, Run, Settings, Spaces, bradley_terry, sample_windows
+from drasrl_bench.api import (
+    JobError,
+    LearnerData,
+    Paper,
+    RewardLearner,
+    Run,
+    Settings,
+    Spaces,
+    bradley_terry,
+    sample_windows,
+)
 from drasrl_learners.transformer import TransformerReward
+
+_UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
+_LABELS = Paper("Otherwise the distance loss grows with the queues, and drowns the rank loss.", False, False)
+_EFFORT = Paper("Actions show the effort spent, which states do not.", False, True)
+_SOONER = "Fewer, larger updates take less time."
 
 
 def policy_distance(levels: np.ndarray, others: np.ndarray, action_count: int) -> np.ndarray:
@@ -53,21 +68,23 @@ class DRASRL(RewardLearner):
     name = "drasrl"
     version = "1"
     check_settings = {"iterations": 30, "batch_size": 8, "queue": 2, "learning_rate": 1e-3}
+    Model: ClassVar[type[TransformerReward]] = TransformerReward
+    """A variant may name a subclass."""
 
     class Config(Settings):
         context: int = Field(5, ge=1, le=1000)
         """K: the steps in a window."""
-        actions: bool | Literal["continuous"] = False
+        actions: Annotated[bool | Literal["continuous"], _EFFORT] = False
         """Show the model actions as well as states: always, never, or where they are continuous."""
         contrastive: bool = True
         """Train with the distance loss. False is the paper's "w/o CL"."""
         rank_weight: float = Field(0.1, ge=0)
-        """λ: the weight of the rank loss."""
+        """The weight of the rank loss, which the paper calls lambda."""
         temperature: float = Field(1.0, gt=0)
-        """ρ of the distance loss."""
+        """The temperature of the distance loss, which the paper calls rho."""
         min_gap: float = Field(0.3, ge=0, le=1)
         """The least difference in noise level within a ranked pair."""
-        iterations: int = Field(150, ge=1)
+        iterations: Annotated[int, Paper(_SOONER, 150)] = Field(150, ge=1)
         """Passes over the noise levels, with one update for each level."""
         batch_size: int = Field(64, ge=1)
         """New windows in an update."""
@@ -75,16 +92,16 @@ class DRASRL(RewardLearner):
         """Windows queued for each noise level."""
         width: int = Field(64, ge=1)
         """The size of a token."""
-        learning_rate: float = Field(1e-4, gt=0)
+        learning_rate: Annotated[float, Paper(_SOONER, 1e-4)] = Field(1e-4, gt=0)
         """Of Adam."""
-        weight_decay: float = Field(0.01, ge=0)
+        weight_decay: Annotated[float, Paper("The paper's leaves the reward nearly linear.", 0.01)] = Field(0.01, ge=0)
         """Of Adam."""
-        unit_features: bool = True
+        unit_features: Annotated[bool, _UNIT] = True
         """Scale a window's features to length 1 in the distance loss."""
-        normalize_labels: bool = True
+        normalize_labels: Annotated[bool, _LABELS] = True
         """Divide the distance loss's soft labels by their sum."""
-        standardize: bool = False
-        """Scale vector observations by the ranked episodes' mean and deviation."""
+        standardize: Annotated[bool, Paper("Observations in very different units train badly.", False)] = False
+        """Scale vector observations by the ranked episodes' mean and standard deviation."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
@@ -93,7 +110,7 @@ class DRASRL(RewardLearner):
 
     def build(self, spaces: Spaces) -> TransformerReward:
         actions = not spaces.discrete if self.config.actions == "continuous" else self.config.actions
-        return TransformerReward(spaces, self.config.context, actions, self.config.width)
+        return self.Model(spaces, self.config.context, actions, self.config.width)
 
     def loss(self, batch: Batch) -> Tensor:
         """Eq. 10. Override this for a variant with another loss."""

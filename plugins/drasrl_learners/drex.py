@@ -1,6 +1,7 @@
 """D-REX (Brown, Goo and Niekum, 2019), with the settings of its authors' code."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
@@ -8,6 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from drasrl_bench.api import (
     Episodes,
     LearnerData,
+    Paper,
     RewardLearner,
     Run,
     Settings,
@@ -17,6 +19,19 @@ from drasrl_bench.api import (
     ranked_pairs,
 )
 from drasrl_learners.ensemble import Ensemble
+
+_PASSES = (
+    "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
+)
+
+
+def _by_level(ranked: Episodes, count: int, rng: np.random.Generator, min_gap: float) -> list[np.ndarray]:
+    """As `ranked_pairs`, but each pair of noise levels is as likely as any other, however many episodes they have."""
+    assert ranked.noise_levels is not None
+    order = np.argsort(ranked.noise_levels, kind="stable")
+    levels, first, sizes = np.unique(ranked.noise_levels[order], return_index=True, return_counts=True)
+    pairs = ranked_pairs(replace(ranked, noise_levels=levels), count, rng, min_gap)
+    return [order[first[level] + rng.integers(sizes[level])] for level in pairs]
 
 
 class DREX(RewardLearner):
@@ -37,6 +52,8 @@ class DREX(RewardLearner):
         """Pairs of snippets for each member."""
         min_gap: float = Field(0.3, ge=0, le=1)
         """The least difference in noise level within a pair."""
+        pair_levels: bool = False
+        """Draw a pair's two noise levels first, and then an episode of each. Few idle episodes then count for more."""
         shortest_snippet: int = Field(50, ge=1)
         """In steps."""
         longest_snippet: int = Field(50, ge=1)
@@ -45,14 +62,14 @@ class DREX(RewardLearner):
         """Use one step in this many of a snippet."""
         better_starts_later: bool = False
         """The better snippet starts no earlier in its episode than the worse one."""
-        updates: int = Field(3000, ge=1)
+        updates: Annotated[int, Paper(_PASSES, 3000, 400_000)] = Field(3000, ge=1)
         """Gradient steps for each member."""
         batch_size: int = Field(64, ge=1)
         """Pairs in a batch."""
-        learning_rate: float = Field(1e-4, gt=0)
+        learning_rate: Annotated[float, Paper("Fewer, larger updates take less time.", 1e-4, 1e-5)] = Field(1e-4, gt=0)
         """Of Adam."""
         weight_penalty: float = Field(0.01, ge=0)
-        """The weight of ΣW² in the loss."""
+        """The weight of the sum of squared weights in the loss."""
 
         @model_validator(mode="after")
         def _ordered(self) -> Any:
@@ -66,6 +83,7 @@ class DREX(RewardLearner):
             return {}
         snippets = {"pairs": 40_000, "min_gap": 0.0, "longest_snippet": 199, "stride": 4, "better_starts_later": True}
         return snippets | {
+            "pair_levels": True,
             "members": 1,
             "updates": 40_000,
             "batch_size": 1,
@@ -79,7 +97,7 @@ class DREX(RewardLearner):
     def snippet_pairs(self, ranked: Episodes, rng: np.random.Generator) -> Snippets:
         """The better snippets, then the worse. The two of a pair are equally long, so that length decides nothing."""
         config = self.config
-        better, worse = ranked_pairs(ranked, config.pairs, rng, config.min_gap)
+        better, worse = (_by_level if config.pair_levels else ranked_pairs)(ranked, config.pairs, rng, config.min_gap)
         shorter = np.minimum(ranked.lengths[better], ranked.lengths[worse])
         lengths = np.minimum(rng.integers(config.shortest_snippet, config.longest_snippet + 1, config.pairs), shorter)
         worse_start = rng.integers((shorter if config.better_starts_later else ranked.lengths[worse]) - lengths + 1)

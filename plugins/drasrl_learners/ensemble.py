@@ -1,4 +1,4 @@
-"""The reward network that D-REX and SSRR share: the mean of a few networks on single steps."""
+"""A reward network on single steps, and the mean of a few of them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ class Member(RewardModel):
         super().__init__()
         self.uses_actions, self.action_count = uses_actions, spaces.action_count
         extra = spaces.action_size if uses_actions else 0
-        self.encoder = FrameEncoder(spaces.observation_shape, 64, "drex") if spaces.frames else nn.Identity()
+        self.encoder: nn.Module = FrameEncoder(spaces.observation_shape, 64, "drex") if spaces.frames else nn.Identity()
         self.net = mlp([64 + extra, 1] if spaces.frames else [spaces.observation_shape[0] + extra, *hidden, 1])
 
     def encode(self, observations: Tensor, actions: Tensor) -> Tensor:

@@ -1,14 +1,29 @@
 """SSRR (Chen, Paleja and Gombolay, 2020): self-supervised reward regression."""
 
+from typing import Annotated
+
 import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 
-from drasrl_bench.api import Episodes, JobError, LearnerData, RewardLearner, Run, Settings, Spaces, sample_snippets
-from drasrl_learners.airl import noisy_airl
+from drasrl_bench.api import (
+    Episodes,
+    JobError,
+    LearnerData,
+    Paper,
+    RewardLearner,
+    Run,
+    Settings,
+    Spaces,
+    sample_snippets,
+)
+from drasrl_learners.airl import AIRL
 from drasrl_learners.ensemble import Ensemble
 
-NOISE_LEVELS = np.arange(20) / 20
+GENERATOR_NOISE = (0, 0, 0, 0, 0, 0.05, 0.1, 0.15, 0.2, 0.25)
+# Its authors' discriminator, on raw states. With standardised ones in larger batches, a few odd episodes swamp the
+# returns that the curve is fitted to.
+NOISY_AIRL = AIRL.Config(hidden=(32, 32), actions=False, standardize=False, spectral_norm=False, batch_size=32, gamma=1)
 TARGET_SCALE = 10
 INITIAL_DEVIATION = 0.001
 
@@ -19,40 +34,48 @@ def sigmoid(noise: np.ndarray, height: float, slope: float, middle: float, floor
 
 
 def fit_sigmoid(levels: np.ndarray, returns: np.ndarray) -> np.ndarray:
-    """c, k, x₀ and y₀ of the least-squares sigmoid through the levels' returns, scaled to [0, 1]."""
+    """c, k, x₀ and y₀ of the least-squares sigmoid through the levels' returns, scaled to [0, 1].
+
+    It can only fall, which is the method's premise: one that rose would make the noisiest play the best.
+    """
     from scipy.optimize import least_squares  # slow to import, and few commands need it
 
     if not np.ptp(returns):
         raise JobError("Noisy-AIRL's reward is the same at every noise level, so there is no curve to fit.")
     scaled = (returns - returns.min()) / np.ptp(returns)
-    return least_squares(lambda values: sigmoid(levels, *values) - scaled, [1.0, -5.0, 0.5, 0.0]).x
+    bounds = [0, -np.inf, -np.inf, -np.inf], [np.inf, 0, np.inf, np.inf]
+    return least_squares(lambda values: sigmoid(levels, *values) - scaled, [1.0, -5.0, 0.5, 0.0], bounds=bounds).x
 
 
 class SSRR(RewardLearner):
     """Noisy-AIRL, a sigmoid fitted to its returns under noise, and a reward regressed on that curve."""
 
     name = "ssrr"
-    version = "2"
+    version = "3"
     check_settings = {
-        "airl_steps": 32_000,
-        "episodes": 1,
+        "airl_steps": 4000,
+        "episodes": 3,
         "snippets": 100,
         "updates": 60,
         "batch_size": 8,
         "hidden": (32,),
         "learning_rate": 3e-3,
     }
-    needs = ("demos", "ranked", "env")
+    needs = ("demos", "ranked", "env", "trainer")
     observations = ("vectors",)
     actions = ("continuous",)
 
     class Config(Settings):
-        airl_steps: int = Field(1_000_000, ge=1)
+        airl_steps: Annotated[
+            int, Paper("The job's backend stands in for TRPO, and needs fewer steps.", 10_000_000)
+        ] = Field(1_000_000, ge=1)
         """Environment steps of Noisy-AIRL's generator."""
-        airl_entropy: float = Field(0.01, ge=0)
-        """The weight of the generator's entropy bonus."""
-        episodes: int = Field(5, ge=1)
-        """Episodes of the generator at each of 20 noise levels."""
+        airl_entropy: Annotated[float, Paper("TRPO's does not carry over to a standardised reward.", 0.1)] = Field(
+            0.01, ge=0
+        )
+        """The weight of the generator's entropy bonus, if the backend has an entropy_weight."""
+        episodes: int | None = Field(None, ge=1)
+        """Episodes of the generator at each of ranked.noise_levels. Without it, ranked.episodes."""
         members: int = Field(3, ge=1)
         """Networks in the ensemble."""
         hidden: tuple[PositiveInt, ...] = (256, 256)
@@ -61,7 +84,9 @@ class SSRR(RewardLearner):
         """Show the final model actions as well as states."""
         snippets: int = Field(5000, ge=1)
         """Snippets of 50 to 499 steps for each member."""
-        snippet_samples: int = Field(32, ge=1)
+        snippet_samples: Annotated[int, Paper("A sample gives nearly the sum, in an eighth of the time.", "all")] = (
+            Field(32, ge=1)
+        )
         """A snippet's summed reward is estimated from this many of its steps, drawn anew at each update."""
         updates: int = Field(3000, ge=1)
         """Gradient steps for each member."""
@@ -70,7 +95,7 @@ class SSRR(RewardLearner):
         learning_rate: float = Field(1e-4, gt=0)
         """Of Adam."""
         weight_penalty: float = Field(0.1, ge=0)
-        """The weight of ΣW² in the loss."""
+        """The weight of the sum of squared weights in the loss."""
 
     def build(self, spaces: Spaces) -> Ensemble:
         model = Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
@@ -80,28 +105,31 @@ class SSRR(RewardLearner):
         return model
 
     def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
-        config, rng = self.config, run.rng
-        generator, discriminator = noisy_airl(data.demos, data.env, config, run)
-        played = data.env.rollouts(lambda states: generator.act(states, rng), NOISE_LEVELS.repeat(config.episodes))
-        with torch.no_grad():
-            rewards = discriminator.reward(run.tensor(played.states(np.arange(played.step_count)))).cpu().numpy()
-        # g has no zero point of its own. Where lengths differ, one below zero would rank the shortest episodes first.
-        returns = played.totals(rewards - rewards.min()).reshape(len(NOISE_LEVELS), -1).mean(axis=1)
-        self.regress(model, played, data.ranked, fit_sigmoid(NOISE_LEVELS, returns), data.env.time_limit, run)
+        config, ranked, airl = self.config, data.ranked, AIRL(NOISY_AIRL)
+        assert ranked.noise_levels is not None and ranked.still is not None
+        settings = {"entropy_weight": config.airl_entropy}
+        generator = data.trainer.train(airl.build(data.env.spaces), config.airl_steps, airl, GENERATOR_NOISE, settings)
+        levels, counts = np.unique(ranked.noise_levels[~ranked.still], return_counts=True)
+        played = data.env.rollouts(
+            lambda states: generator.policy.act(states, run.rng), levels.repeat(config.episodes or counts)
+        )
+        # g has no zero of its own. Shaping gives it one, by whether an ending is a failure or a success.
+        totals = played.totals(generator.rewards(played))
+        returns = np.array([totals[played.noise_levels == level].mean() for level in levels])
+        self.regress(model, played, ranked.select(ranked.still), fit_sigmoid(levels, returns), data.env.time_limit, run)
 
     def regress(
-        self, model: Ensemble, played: Episodes, ranked: Episodes, curve: np.ndarray, time_limit: int, run: Run
+        self, model: Ensemble, played: Episodes, still: Episodes, curve: np.ndarray, time_limit: int, run: Run
     ) -> None:
-        """Fit snippets' summed rewards to the curve. Of `ranked`, only the lowest rank counts: the idle episodes."""
-        config, rng, episodes = self.config, run.rng, Episodes.join([played, ranked])
+        """Fit snippets' summed rewards to the curve, at whose far end the episodes that keep still lie."""
+        config, rng, episodes = self.config, run.rng, Episodes.join([played, still])
         assert episodes.noise_levels is not None
-        usable = np.flatnonzero((np.arange(len(episodes)) < len(played)) | (episodes.noise_levels >= 1))
         worth = TARGET_SCALE * sigmoid(episodes.noise_levels, *curve)
         for update in run.track(config.members * config.updates):
             if update % config.updates == 0:
                 member = model.member(update // config.updates)
                 optimizer = member.optimizer(config.learning_rate, config.weight_penalty)
-                chosen = rng.choice(usable, config.snippets)
+                chosen = rng.integers(len(episodes), size=config.snippets)
                 snippets = sample_snippets(episodes, chosen, rng.integers(50, 500, config.snippets), rng)
                 lengths = snippets.mask.sum(axis=1)
                 targets = worth[chosen] * lengths / time_limit

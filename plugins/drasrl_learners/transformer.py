@@ -15,9 +15,14 @@ def attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 
 
 class TransformerReward(RewardModel):
+    positions: Tensor | None
+    """(context, width), added to the tokens of each step of a window. The paper has none; a subclass may set them."""
+
     def __init__(self, spaces: Spaces, context: int, uses_actions: bool, width: int) -> None:
         super().__init__()
         self.spaces, self.context, self.uses_actions = spaces, context, uses_actions
+        self.width = width
+        self.register_parameter("positions", None)
         self.normalizer = None if spaces.frames else Normalizer(spaces.observation_shape[0])
         self.embedding = StepEncoder(spaces, width, uses_actions)
         self.projection = nn.Linear(width, 3 * width)
@@ -34,6 +39,8 @@ class TransformerReward(RewardModel):
     def step_features(self, windows: Tensor, last: int | None = None) -> Tensor:
         """(batch, steps, tokens · width): xₜ, a step's tokens side by side, for all steps or the `last` few."""
         steps = last or self.context
+        if self.positions is not None:  # the projection is linear, so theirs can be added after it
+            windows = windows + torch.cat([self.positions, self.positions @ self.projection.weight.T], dim=1)[:, None]
         tokens, queries, keys, values = windows.flatten(1, 2).chunk(4, dim=2)
         first = -steps * windows.shape[2]
         attended = tokens[:, first:] + attention(queries[:, first:], keys, values)

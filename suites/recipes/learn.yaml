@@ -2,8 +2,11 @@
 unseen: {enabled: false}
 # Near the clone, RL is less apt to find states that the reward has never seen.
 policy: {steps: 600_000, init: bc, log_std: -1}
+# What is scored is what `load_policy` does: the most likely action. The verdict needs the clone scored alike.
+evaluation: {deterministic: true, episodes: 50, clone: true}
 methods:
   drasrl:
-    # On vectors only. The paper's weight decay leaves the reward nearly linear, which suits "faster is better" and
-    # little else. Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
-    reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
+    # The paper's weight decay leaves the reward nearly linear, which suits "faster is better" and little else.
+    # Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
+    vectors:
+      reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}

@@ -12,7 +12,8 @@ from drasrl_backends.ppo.numpy_engine import NumpyEngine
 from drasrl_backends.ppo.returns import advantages
 from drasrl_backends.ppo.torch_engine import TorchEngine
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.run import Machine, StageRun, StopTraining
+from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.stage_run import Machine, PluginRun, StageRun, StopTraining
 from support import environment, random_play
 
 
@@ -50,20 +51,29 @@ def test_bootstrapping_is_from_the_episodes_last_observation(monkeypatch):
         environment("odd_envs:Counter-v0", lengths=(99,), max_episode_steps=3),
         CleanPPO(CleanPPO.Config(envs=2, horizon=8)),
     )
-    train_agent(backend, backend.build(env.spaces), env, "true-reward", StageRun(np.random.default_rng(0), steps=16))
+    train_agent(
+        backend, backend.build(env.spaces), env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=16)
+    )
     _, values, next_values, _, truncated, *_ = seen[0]
     assert truncated.any() and np.array_equal(next_values, values + 1)
 
 
 @pytest.mark.parametrize("name", ["Hopper-v5", "Acrobot-v1"])
-def test_written_out_gradients_and_adam_equal_torchs(name):
+@pytest.mark.parametrize("clip_value", [False, True])
+def test_written_out_gradients_and_adam_equal_torchs(name, clip_value):
     """Both engines learn from one rollout, in the same minibatches, far enough for ratios to be clipped."""
-    env, config = environment(name), CleanPPO.Config(envs=8, minibatch=32, epochs=4, entropy_weight=0.05, log_std=1.0)
+    env, config = (
+        environment(name),
+        CleanPPO.Config(envs=8, minibatch=32, epochs=4, entropy_weight=0.05, log_std=1.0, clip_value=clip_value),
+    )
     ours, rng = CleanPPO(config).build(env.spaces), np.random.default_rng(0)
     states = random_play(env, 8).episodes.storage[:64].reshape(8, 8, -1)
     ours.normalizer.update(states.reshape(64, -1))
     theirs, first = copy.deepcopy(ours), copy.deepcopy(ours)
-    fast, plain = NumpyEngine(ours, config, StageRun(rng)), TorchEngine(theirs, config, StageRun(rng))
+    fast, plain = (
+        NumpyEngine(ours, config, PluginRun(StageRun(rng))),
+        TorchEngine(theirs, config, PluginRun(StageRun(rng))),
+    )
     fast.begin(8)
     actions = np.array([fast.act(time, states[time]) for time in range(8)])
     assert env.spaces.discrete or np.abs(actions).max() > 3  # log probabilities are of the unclipped actions
@@ -73,6 +83,7 @@ def test_written_out_gradients_and_adam_equal_torchs(name):
     assert np.allclose(fast.rollout_values(), plain.rollout_values(), atol=1e-5)
 
     gains, targets = rng.normal(size=(2, 64)).astype(np.float32)
+    targets = gains + fast.rollout_values().ravel() if clip_value else targets
     for engine in (fast, plain):
         rng.bit_generator.state = np.random.default_rng(1).bit_generator.state
         engine.update(gains, targets, 3e-3, 0.02)
@@ -92,7 +103,7 @@ def test_ppo_learns_from_frames():
         "gamma": 0.8,
     }
     backend, run = CleanPPO(CleanPPO.Config(**settings)), StageRun(rng, steps=2400)
-    assert train_agent(backend, backend.build(env.spaces), env, "true-reward", run)["true_return"][-1] > 25
+    assert train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), run).true_return[-1] > 25
 
 
 @pytest.mark.parametrize("kind", [SB3PPO, SB3SAC, CleanPPO])
@@ -100,7 +111,10 @@ def test_each_backend_goes_on_from_a_checkpoint(kind, tmp_path):
     env, backend = environment(), kind(kind.Config(**kind.check_settings))
 
     def train(stop):
-        seen, run = [], StageRun(np.random.default_rng(0), Machine(checkpoint_seconds=0), None, 384, tmp_path / "saved")
+        seen, run = (
+            [],
+            StageRun(np.random.default_rng(0), Machine(checkpoint_seconds=0), steps=384, checkpoint=tmp_path / "saved"),
+        )
 
         def watch(done):
             seen.append(done)
@@ -108,7 +122,7 @@ def test_each_backend_goes_on_from_a_checkpoint(kind, tmp_path):
                 raise StopTraining
             run.machine = Machine(checkpoint_seconds=0 if done % 128 == 0 else 1e9)
 
-        train_agent(backend, backend.build(env.spaces), env, "true-reward", run, watch)
+        train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), run, watch)
         return seen
 
     assert train(stop=256)[0] <= 128

@@ -128,7 +128,7 @@ def test_the_suite_tasks_measures_the_very_defaults_of_learn(cli, name, sees_act
     (measured,) = [cell for cell in cells("tasks", *SMALL, envs=[name]) if not cell.baseline]
     (learned,) = cells("out/suite.yaml")
     for section in ("bc", "ranked", "reward", "shaping", "policy", "evaluation"):
-        assert learned.settings[section] == measured.settings[section]
+        assert learned.setup.settings[section] == measured.setup.settings[section]
     assert drasrl_bench.load_reward("out").model.uses_actions == sees_actions
     with pytest.raises(ValueError, match=r"one observation of shape .*, not \(2, 4\)"):
         drasrl_bench.load_policy("out")(np.zeros((2, 4)))

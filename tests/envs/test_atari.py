@@ -5,10 +5,10 @@ from ale_py.vector_env import AtariVectorEnv
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play
-from drasrl_bench.training.envs import PlainEnv
 from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.objective_env import PlainEnv
 from drasrl_learners import DRASRL
-from support import cells, environment, random_play
+from support import cells, environment, random_play, run_here, tiny_suite
 
 # Where each game draws its score on the 210 × 160 screen: first and last row, first and last column.
 SCORES = {
@@ -44,7 +44,7 @@ def test_frames_that_differ_only_in_score_and_lives_get_one_learned_reward():
     frames = env.simulator([0]).observations.repeat(3, axis=0)
     frames[1, :, 2:9], frames[1, :, 70:75], frames[2, :, 30:50] = 255, 255, 255
     model = DRASRL(DRASRL.Config(**DRASRL.defaults(env.spaces))).build(env.spaces)
-    same, scored, other = Labeller(model, env.spaces, 3).label(
+    same, scored, other = Labeller(model, env.spaces).label(
         [frames], np.zeros((1, 3), int), [frames], np.zeros((1, 3), bool)
     )[0]
     assert same == pytest.approx(scored, abs=1e-7) and abs(same - other) > 1e-6
@@ -68,10 +68,31 @@ def test_returns_are_raw_scores_of_whole_games_while_rl_sees_lives_and_signs():
     assert np.array_equal(step.observations, step.reached)  # the first lost life: the game goes on
 
 
-def test_a_breakout_policy_that_never_fires_stops_at_the_limit():
-    env = environment("ALE/Breakout-v5", max_episode_steps=300)
-    episodes = play(env, idle_actor(env.spaces), 1, np.random.default_rng(0)).episodes
-    assert 280 < episodes.lengths[0] <= 300 and not episodes.terminated[0]
+def test_a_breakout_policy_that_never_fires_loses_its_lives_and_ends():
+    env = environment("ALE/Breakout-v5", max_episode_steps=1000)
+    assert play(env, idle_actor(env.spaces), 2, np.random.default_rng(0)).episodes.terminated.all()
+    batch = PlainEnv(env, 1, np.random.default_rng(0))
+    assert sum(batch.step(np.zeros(1, int)).terminated[0] for _ in range(1000)) >= 5
+
+
+def test_the_clones_evaluation_games_are_all_different():
+    suite = tiny_suite("""
+        envs: {Cart: false, ALE/Breakout-v5: {kwargs: {max_episode_steps: 30}}}
+        demos: {steps: 16}
+        demonstrator: {encoder: small, envs: 2, horizon: 8}
+        bc: {encoder: small, updates: 2, batch_size: 4}
+        evaluation: {episodes: 4}
+        methods:
+          DRASRL: false
+          Noisy: {baseline: bc, evaluation: {noise: 0.05}}
+          Plain: {baseline: bc, evaluation: {noise: 0}}
+        """)
+    said = {name: " ".join(result.warnings) for name, result in run_here(suite).items()}
+    assert "games are different" in said["Plain"] and "games are different" not in said["Noisy"]
+
+
+def test_a_game_named_with_its_module_is_of_the_family():
+    assert environment("ale_py:ALE/Pong-v5").spaces == environment("ALE/Pong-v5").spaces
 
 
 def test_each_frame_is_stored_once_and_reads_back_as_the_stack_that_was_seen():
@@ -91,7 +112,7 @@ def test_the_paper_suite_has_no_sticky_actions():
         return [simulator_step(np.array([2 + step % 2])) for step in range(60)][-1]
 
     (cell,) = cells("paper", envs=["Pong"], methods=["BC"])
-    ours = cell.environment.simulator([5])
+    ours = cell.setup.environment.simulator([5])
     frames = {}
     for sticky in (0.0, 0.25):
         theirs = AtariVectorEnv("pong", 1, repeat_action_probability=sticky)
@@ -101,7 +122,7 @@ def test_the_paper_suite_has_no_sticky_actions():
     assert not np.array_equal(frames[0.0], frames[0.25])
 
 
-def test_another_game_warns_until_it_has_mask_rows():
-    assert "mask_rows" in environment("ALE/Freeway-v5").warnings[0]
-    masked = open_environment(EnvSpec(id="ALE/Freeway-v5", mask_rows=[[0, 5]]))
-    assert not masked.warnings and masked.spaces.mask_rows == ((0, 5),)
+def test_another_game_is_refused_until_it_has_mask_rows():
+    with pytest.raises(ValueError, match="Give mask_rows"):
+        environment("ALE/Freeway-v5")
+    assert open_environment(EnvSpec(id="ALE/Freeway-v5", mask_rows=[[0, 5]])).spaces.mask_rows == ((0, 5),)

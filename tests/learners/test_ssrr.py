@@ -1,14 +1,20 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-import torch
 
 from drasrl_bench.api import Episodes
 from drasrl_bench.checking.bench import ShortRun
+from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.collect import play
+from drasrl_bench.training.learner_access import LearnerEnv
+from drasrl_bench.training.stage_run import PluginRun
 from drasrl_learners import SSRR
 from drasrl_learners.airl import importance_weight
-from drasrl_learners.ssrr import NOISE_LEVELS, fit_sigmoid, sigmoid
-from support import environment
+from drasrl_learners.ssrr import fit_sigmoid, sigmoid
+from support import environment, run_here, tiny_suite
 
+NOISE_LEVELS = np.arange(20) / 20
 LENGTH = 1000
 CURVE = np.array([1.0, -5.0, 0.5, 0.0])
 
@@ -21,7 +27,7 @@ def test_it_recovers_a_known_sigmoid():
 
 
 def test_noisy_airls_weight_on_paper():
-    weights = importance_weight(torch.tensor([2.0, 2.0]).log(), torch.tensor([0.0, 0.2]), 2)
+    weights = importance_weight(np.log([2.0, 2.0]), np.array([0.0, 0.2]), 0.5**2)
     assert weights.tolist() == pytest.approx([1, 2 / (0.2 * 0.25 + 0.8 * 2)])
 
 
@@ -37,7 +43,7 @@ def running(speeds, levels):
 
 def regressed(played, ranked):
     learner = SSRR(SSRR.Config(members=1, hidden=(64, 64), updates=400, batch_size=16, learning_rate=3e-4))
-    run = ShortRun()
+    run = PluginRun(ShortRun())
     model = learner.build(environment("HalfCheetah-v5").spaces)
     learner.regress(model, played, ranked, CURVE, LENGTH, run)
     return model.eval()
@@ -45,13 +51,37 @@ def regressed(played, ranked):
 
 def test_each_step_is_worth_its_share_of_the_curve_among_large_values_that_mean_nothing():
     played = running(10 * sigmoid(NOISE_LEVELS, *CURVE), NOISE_LEVELS)
-    rewards = regressed(played, running([0.0], [0.0])).label(played)
+    rewards = regressed(played, played.first(0)).label(played)
     assert np.abs(rewards - np.repeat(sigmoid(NOISE_LEVELS, *CURVE) / 100, LENGTH)).mean() < 0.0002
 
 
-@pytest.mark.parametrize(("level", "worth"), [(1.0, 0.00076), (0.9, 0.005)])
-def test_it_learns_from_the_idle_episodes_and_from_no_other_ranked_ones(level, worth):
-    """A new posture at half speed. As the lowest rank it is worth σ(1), and unseen it is worth what its speed is."""
-    played, ranked = running(10 * sigmoid(NOISE_LEVELS, *CURVE), NOISE_LEVELS), running([5.0] * 5, [level] * 5)
-    played.storage[:, 1], ranked.storage[:, 1] = 0, 10
-    assert regressed(played, ranked).label(ranked).mean() == pytest.approx(worth, abs=0.001)
+def test_it_learns_from_the_episodes_that_keep_still():
+    """A new posture at half speed, which by its speed is worth 0.005 a step. As the lowest rank it is worth σ(1)."""
+    played, still = running(10 * sigmoid(NOISE_LEVELS, *CURVE), NOISE_LEVELS), running([5.0] * 5, [1.0] * 5)
+    played.storage[:, 1], still.storage[:, 1] = 0, 10
+    assert regressed(played, still).label(still).mean() == pytest.approx(0.00076, abs=0.001)
+
+
+def test_the_curve_never_rises():
+    assert (np.diff(sigmoid(NOISE_LEVELS, *fit_sigmoid(NOISE_LEVELS, NOISE_LEVELS))) <= 0).all()
+
+
+def test_it_obeys_ranked_and_does_not_invert_where_success_ends_an_episode(monkeypatch):
+    env, asked, rollouts = environment("odd_envs:Finish-v0"), [], LearnerEnv.rollouts
+    rng = np.random.default_rng(0)
+    npz.save(Path("d.npz"), play(env, lambda states: rng.uniform(0.6, 1, (len(states), 1)), 8, rng))
+    monkeypatch.setattr(
+        LearnerEnv, "rollouts", lambda self, act, levels: (asked.append(levels), rollouts(self, act, levels))[1]
+    )
+    suite = tiny_suite("""
+        envs: {Cart: {id: "odd_envs:Finish-v0"}}
+        demos: {path: d.npz}
+        bc: {updates: 100}
+        ranked: {noise_levels: [0, 0.3, 0.6, 0.9], episodes: 8}
+        reward: {airl_steps: 4000, members: 1, updates: 200, batch_size: 16, learning_rate: 1e-3, weight_penalty: 0}
+        unseen: false
+        """)
+    result = run_here(suite, "reward.learner=ssrr", until="quality")["DRASRL"]
+    assert asked[0].tolist() == [0] * 8 + [0.3] * 8 + [0.6] * 8 + [0.9] * 8
+    assert result.shaping_offset == -2 and result.quality.probe["demos"] > result.quality.probe["random"] + 0.5
+    assert result.env_steps["reward"] > 4000

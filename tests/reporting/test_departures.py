@@ -1,3 +1,5 @@
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.pipeline.departures import known_departures
 from drasrl_bench.reporting.departures import in_force
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.results import read_results
@@ -6,7 +8,7 @@ from support import ROOT
 
 def test_the_paper_suite_lists_what_it_changes_and_not_what_it_keeps():
     results, _ = read_results([ROOT / "results/reference/paper/HalfCheetah-v5/DRASRL"])
-    values = {row[0]: row[1:3] for row in in_force(group(results.values()))}
+    values = {row[0]: row[1:3] for row in in_force(group(results.values()), known_departures(Registry()))}
     assert values["bc.hidden"] == ["256, 256, 256", "256, 256, 256, 256"]
     assert values["policy.horizon"] == ["125", "2,048"] and values["reward.unit_features"] == ["true", "false"]
     assert not values.keys() & {"policy.steps", "policy.init", "reward.weight_decay", "shaping.offset"}

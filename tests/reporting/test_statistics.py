@@ -64,9 +64,22 @@ def test_aggregates_say_where_seeds_are_too_few():
     (means, chances), _ = aggregates.grids("s", group(results))
     assert [row[:3] for row in texts(means)] == [["A", "6", "3.00"], ["B", "6", "0.50"], ["C", "2", "1.00"]]
     assert texts(means)[2][3] == "too few seeds to tell" and any("every environment: D" in note for note in means.notes)
-    assert [row[3] for row in texts(chances)] == ["A is better", "too few seeds to tell", "too few seeds to tell"]
+    assert [row[4] for row in texts(chances)] == ["A is better", "too few seeds to tell", "too few seeds to tell"]
 
 
 def test_aggregates_leave_out_what_cannot_be_compared():
     made, notes = aggregates.grids("s", group([made_up_result("A"), made_up_result("B", steps=5)]))
     assert not made and "different RL budgets" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("worse", "middle", "margin"),
+    [
+        (4.0, 6, 4.303 / 3**0.5),  # Student's t at 97.5% is 4.303 with two degrees of freedom, and 2.776 with four
+        ([1.0, 2.0, 3.0], 8, 2.776 * (2 / 3) ** 0.5),
+    ],
+)
+def test_the_interval_of_a_lead_on_paper(worse, middle, margin):
+    assert statistics.lead([[9.0, 10.0, 11.0]], [worse]) == pytest.approx(
+        (middle, middle - margin, middle + margin), abs=1e-3
+    )

@@ -67,7 +67,7 @@ def test_a_damaged_result_is_named_and_the_rest_is_shown(cli):
         made_up_result(method)
     Path("results/s/Env-v0/B/seed-0.json").write_text('{"format": 1, "suite')
     Path("results/s/Env-v0/C/seed-0.json").write_text("[]")
-    Path("results/s/Env-v0/D/seed-0.json").write_text('{"format": 2}')
+    Path("results/s/Env-v0/D/seed-0.json").write_text('{"format": 99}')
     status, out, err = cli("table", "results", "--format", "markdown")
     assert (
         status == 1

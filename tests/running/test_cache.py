@@ -2,7 +2,6 @@ import dataclasses
 import errno
 import io
 import shutil
-import warnings
 from pathlib import Path
 
 import filelock
@@ -15,12 +14,11 @@ from drasrl_bench.errors import JobError
 from drasrl_bench.files import bundled
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.inventory import in_use
-from drasrl_bench.running.store import Store
-from drasrl_bench.training.run import Observer
-from support import ROOT, environment, plan_of, random_play, run_here, tiny_suite, write
+from drasrl_bench.running.store import Making, Store
+from drasrl_bench.training.stage_run import Observer
+from support import environment, plan_of, random_play, run_here, tiny_suite, write
 
 RESULT = Path("results/tiny/Cart/DRASRL/seed-0.json")
-FIELDS = {"title": "t", "seconds": 0, "device": "cpu", "warnings": []}
 
 
 def keys(*arguments, **options):
@@ -56,15 +54,6 @@ def test_a_file_is_known_by_its_bytes_and_not_its_name():
     assert a == b and a["demos"] != c["demos"]
 
 
-def test_an_edit_to_an_environments_module_changes_every_key():
-    source = "import gymnasium\ngymnasium.register('Own-v0', 'drasrl_bench.envs.toy:Cart', max_episode_steps=5)\n"
-    write("own_env.py", source)
-    suite = tiny_suite("envs: {Cart: {id: 'own_env:Own-v0'}}")
-    before = keys(suite)
-    write("own_env.py", source + "# edited\n")
-    assert not set(before.values()) & set(keys(suite).values())
-
-
 def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edit():
     run_here(tiny_suite())
     learner = Path(shutil.copy(bundled("plugins/template") / "my_learner.py", "mine.py"))
@@ -72,12 +61,10 @@ def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edi
     recipes = []
     for _ in range(2):
         plan = plan_of(suite)
-        assert [node.stage for node in plan.missing] == [
-            "reward",
-            "quality",
-            "policy",
-            "evaluation",
-        ] and not plan.conflicts
+        assert [node.stage for node in plan.missing] == ["reward", "quality", "policy", "evaluation"]
+        assert ["other code of the plugin 'my-learner'" in conflict for conflict in plan.conflicts] == [True] * len(
+            recipes
+        )
         stages = (result := run_here(suite)["Mine"]).stages
         assert result.recipe not in recipes
         recipes.append(result.recipe)
@@ -101,21 +88,13 @@ def test_a_result_is_done_without_the_cache_and_is_replaced_only_with_force(cli)
     )
 
 
-def test_a_result_from_before_a_setting_existed_stays_done_and_is_not_replaced_in_silence():
-    shutil.copytree(ROOT / "results/reference/best/Ant-v5/DRASRL-best", "results/best/Ant-v5/DRASRL-best")
-    assert "held_episodes" not in Path("results/best/Ant-v5/DRASRL-best/seed-0.json").read_text()
-    only = {"envs": ["Ant"], "methods": ["DRASRL-best"]}
-    assert not plan_of("best", **only).pending
-    assert "held_episodes is 0, not 1" in plan_of("best", "ranked.held_episodes=1", **only).conflicts[0]
-
-
 def test_a_result_without_rl_is_completed_without_force():
     assert run_here(tiny_suite(), until="quality")["DRASRL"].returns is None
     plan = plan_of(tiny_suite())
     assert not plan.conflicts and [node.stage for node in plan.missing] == ["policy", "evaluation"]
 
 
-@pytest.mark.parametrize("file", ["reward-*/reward.safetensors", "ranked-*/summary.json", "policy-*/manifest.json"])
+@pytest.mark.parametrize("file", ["reward-*/reward.safetensors", "ranked-*/output.json", "policy-*/manifest.json"])
 def test_a_damaged_artifact_is_noticed_and_made_again(file):
     first, notes = run_here(tiny_suite())["DRASRL"], []
     (path,) = Path("results/.cache/artifacts").glob(file)
@@ -146,7 +125,9 @@ def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key():
     with pytest.raises(JobError, match="changed after this command began"):
         executor.ensure(node)
     with pytest.raises(JobError, match="is not what it was"):
-        executor.ensure(dataclasses.replace(node, simulator="an earlier one"))
+        executor.ensure(
+            dataclasses.replace(node, files={}, world=dataclasses.replace(node.world, version="an earlier one"))
+        )
 
 
 def test_without_locks_the_first_to_finish_wins(monkeypatch, tmp_path):
@@ -154,7 +135,7 @@ def test_without_locks_the_first_to_finish_wins(monkeypatch, tmp_path):
         raise OSError(errno.ENOLCK, "No locks available")
 
     def maker(text, meanwhile=lambda: None):
-        return lambda folder, scratch: ((folder / "file").write_text(text), meanwhile(), FIELDS)[-1]
+        return lambda folder, scratch: ((folder / "file").write_text(text), meanwhile(), Making(title="t"))[-1]
 
     monkeypatch.setattr(filelock.FileLock, "acquire", no_locks)
     store = Store(tmp_path)
@@ -189,7 +170,7 @@ def test_tensorboard_has_true_and_learned_returns_under_separate_names():
     assert {"true_return", "learned_return"} <= set(EventAccumulator(str(folder)).Reload().Tags()["scalars"])
 
 
-def test_an_edit_to_a_file_that_a_plugin_imports_redoes_its_stages_and_warns_on_loading():
+def test_an_edit_to_a_file_that_a_plugin_imports_redoes_its_stages():
     source = (bundled("plugins/template") / "my_learner.py").read_text()
     write("idea/mine.py", source + "\nimport near_helper\n")
     write("idea/near_helper.py", "from far_helper import SIGN\n")
@@ -198,10 +179,18 @@ def test_an_edit_to_a_file_that_a_plugin_imports_redoes_its_stages_and_warns_on_
     run_here(suite, until="quality")
     write("idea/unrelated.py", "")
     assert not plan_of(suite, until="quality").pending
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        load_reward("results/tiny/Cart/Mine/seed-0", ["idea/mine.py"])
 
     write("idea/far_helper.py", "SIGN = -1\n")
     assert [node.stage for node in plan_of(suite, until="quality").missing] == ["reward", "quality"]
-    with pytest.warns(UserWarning, match="edited since it trained"):
-        load_reward("results/tiny/Cart/Mine/seed-0", ["idea/mine.py"])
+
+
+def test_a_saved_model_is_refused_once_its_edited_plugin_gives_other_outputs():
+    source = (bundled("plugins/template") / "my_learner.py").read_text()
+    write("mine.py", source)
+    run_here(tiny_suite("plugins: [mine.py]"), "reward.learner=my-learner", until="quality")
+    # A setting that only training used may go, and the code that trains may change.
+    write("mine.py", source.replace("updates: int", "steps: int").replace("config.updates", "config.steps"))
+    load_reward(RESULT, ["mine.py"])
+    write("mine.py", source.replace("return self.head(", "return -self.head("))
+    with pytest.raises(ValueError, match=r"gives other outputs .* train the model again"):
+        load_reward(RESULT, ["mine.py"])

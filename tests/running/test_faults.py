@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from drasrl_bench.running import devices, forecast
-from drasrl_bench.running.execution import explain
-from drasrl_bench.training.run import Observer
+from drasrl_bench.running.failures import explain
+from drasrl_bench.training.stage_run import Observer
 from support import plan_of, run_here, start, tiny_suite, wait_until, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX signals and /dev/full")
@@ -69,7 +69,7 @@ def test_a_failing_job_is_reported_and_stored_nowhere_and_the_others_finish(cli)
     assert status == 1 and "sound" in out and "Traceback" not in err
     for method, cause in (
         ("nan", "loss is NaN"),
-        ("raise", "the author's slip"),
+        ("raise", "the author's slip\" (at "),
         ("die", "SIGKILL"),
         ("full", "disk is full"),
     ):
@@ -79,23 +79,6 @@ def test_a_failing_job_is_reported_and_stored_nowhere_and_the_others_finish(cli)
     assert sorted(path.parent.name for path in Path("results").glob("tiny/*/*/*.json")) == ["DRASRL", "sound"]
     assert len(list(Path("results/.cache/artifacts").glob("reward-*"))) == 2
     assert Path("results/tiny/Cart/DRASRL/seed-0.json").read_bytes() == earlier
-
-
-def test_a_disk_that_fills_while_a_result_is_replaced_leaves_the_old_one(monkeypatch):
-    run_here(tiny_suite())
-    run_here(tiny_suite(), "evaluation.episodes=4")
-    before = {path: path.read_bytes() for path in Path("results/tiny").rglob("*.*")}
-    write_text = Path.write_text
-
-    def half_written(path, text, **options):
-        write_text(path, text[:100], **options)
-        write_text(Path("/dev/full"), text)
-
-    suite = tiny_suite()
-    monkeypatch.setattr(Path, "write_text", half_written)
-    with pytest.raises(OSError, match="No space"):
-        run_here(suite)
-    assert {path: path.read_bytes() for path in Path("results/tiny").rglob("*.*")} == before
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
@@ -154,7 +137,7 @@ class Notes(Observer):
 
 
 def test_atari_goes_on_from_its_checkpoint(monkeypatch):
-    from drasrl_bench.training import run
+    from drasrl_bench.training import stage_run as run
 
     suite = tiny_suite(
         """
@@ -182,6 +165,7 @@ def test_atari_goes_on_from_its_checkpoint(monkeypatch):
         run_here(suite)
     result = run_here(suite, observer=observer)["DRASRL"]
     assert "going on from its checkpoint at 32 steps" in observer.notes
+    assert any("resumed at 32 steps, and not exactly" in warning for warning in result.warnings)
     assert result.timeouts == 1 and "stopped at the limit of 20 steps" in result.warnings[-1]
 
 

@@ -22,7 +22,7 @@ def test_numbers_as_people_type_them():
 )
 def test_a_suite_as_people_save_it(content):
     Path("saved.yaml").write_bytes(content)
-    assert cells("saved.yaml")[0].settings == cells(str(write("clean.yaml", MINIMAL)))[0].settings
+    assert cells("saved.yaml")[0].setup.settings == cells(str(write("clean.yaml", MINIMAL)))[0].setup.settings
 
 
 LAYERS = [
@@ -37,8 +37,8 @@ def test_each_layer_wins_over_those_before():
     write("0.yaml", "envs: {ALE/Pong-v5: }\nmethods: {A: }")
     for depth, layer in enumerate(LAYERS, 1):
         write(f"{depth}.yaml", f"extends: {depth - 1}.yaml\n{layer}")
-    assert [cells(f"{depth}.yaml")[0].settings["reward"]["context"] for depth in range(5)] == [20, 2, 3, 4, 5]
-    settings = cells("4.yaml", "reward.context=6")[0].settings
+    assert [cells(f"{depth}.yaml")[0].setup.settings["reward"]["context"] for depth in range(5)] == [20, 2, 3, 4, 5]
+    settings = cells("4.yaml", "reward.context=6")[0].setup.settings
     assert (
         settings["reward"]["context"] == 6
         and settings["shaping"]["sigmoid"]
@@ -48,14 +48,14 @@ def test_each_layer_wins_over_those_before():
 
 def test_a_key_outside_a_method_reaches_the_plugins_that_declare_it():
     suite = str(write("s.yaml", MINIMAL + "  B:\n    reward: {learner: drex}\n"))
-    first, second = (cell.settings["reward"] for cell in cells(suite, "reward.context=7", "reward.min_gap=0.5"))
+    first, second = (cell.setup.settings["reward"] for cell in cells(suite, "reward.context=7", "reward.min_gap=0.5"))
     assert first["context"] == 7 and "context" not in second and first["min_gap"] == second["min_gap"] == 0.5
 
 
 def test_paths_are_relative_to_the_file_that_names_them():
     demos = write("base/d.npz", "")
     write("base/s.yaml", MINIMAL + "demos: {path: d.npz}")
-    assert cells(str(write("other/s.yaml", "extends: ../base/s.yaml")))[0].settings["demos"]["path"] == str(
+    assert cells(str(write("other/s.yaml", "extends: ../base/s.yaml")))[0].setup.settings["demos"]["path"] == str(
         demos.resolve()
     )
 
@@ -78,8 +78,8 @@ def test_sweeps_labels_and_filters():
         cells(suite, "reward.context=3")
     chosen = cells(suite, envs=["Moon"], methods=["A"], seeds=[100])
     assert [cell.method for cell in chosen][:2] == ["A context=1 sigmoid=true", "A context=1 sigmoid=false"]
-    assert [cell.settings["reward"]["context"] for cell in chosen] == [1, 1, 5, 5]
-    assert chosen[0].seeds == (100,) and chosen[0].environment.spec.kwargs == {"g": 1.6}
+    assert [cell.setup.settings["reward"]["context"] for cell in chosen] == [1, 1, 5, 5]
+    assert chosen[0].seeds == (100,) and chosen[0].setup.environment.spec.kwargs == {"g": 1.6}
 
 
 @pytest.mark.parametrize("path", sorted(bundled("suites").glob("*.yaml")), ids=lambda path: path.stem)
@@ -99,18 +99,18 @@ def test_a_setting_for_recording_is_not_lost_under_an_inherited_file(text, assig
     suite, only = str(write("s.yaml", f"extends: paper\n{text}")), {"envs": ["Hopper"], "methods": ["BC"]}
     with pytest.raises(ValueError, match=r"demos\.count is for recording .*paper\.yaml:\d+ reads them from a file"):
         cells(suite, *assignments, **only)
-    assert cells(suite, *assignments, "demos.path=null", **only)[0].settings["demos"]["count"] == 2
+    assert cells(suite, *assignments, "demos.path=null", **only)[0].setup.settings["demos"]["count"] == 2
 
 
 @pytest.mark.parametrize(("env", "count", "mean"), [("HalfCheetah", 1, 1129), ("Hopper", 4, 1305)])
 def test_the_bundled_demonstrations_are_within_a_tenth_of_the_papers(env, count, mean):
     (cell,) = cells("paper", envs=[env], methods=["BC"])
-    returns = read_demos(Path(cell.settings["demos"]["path"]), cell.environment).recording.returns
+    returns = read_demos(Path(cell.setup.settings["demos"]["path"]), cell.setup.environment).recording.returns
     assert len(returns) == count and returns.mean() == pytest.approx(mean, rel=0.1)
 
 
 def test_the_paper_suite_has_the_papers_settings():
-    settings = {cell.env: cell.settings["reward"] for cell in cells("paper", methods=["DRASRL"])}
+    settings = {cell.env: cell.setup.settings["reward"] for cell in cells("paper", methods=["DRASRL"])}
     assert [(s["rank_weight"], s["temperature"], s["context"], s["actions"]) for s in settings.values()] == [
         *[(0.1, 1, 5, False)] * 2,
         (0.1, 0.1, 20, True),
@@ -135,7 +135,7 @@ def test_the_paper_suite_has_the_papers_settings():
         (MINIMAL + "policy: 5", "s.yaml:6: 'policy' must hold"),
         (MINIMAL + "policy: {backend: sb3ppo}", "s.yaml:6: There is no backend 'sb3ppo'. Did you mean 'sb3-ppo'?"),
         (MINIMAL + "reward: {temperature: 0}", "s.yaml:6: reward.temperature is 0, and should be greater than 0"),
-        (MINIMAL + "demos: {path: gone.npz}", "s.yaml:6: demos.path: there is no file or folder gone.npz"),
+        (MINIMAL + "demos: {path: gone.npz}", "s.yaml:6: demos.path: gone.npz: there is no such file or folder"),
         (MINIMAL + "demos: {path: s.yaml}", "demonstrations are read from .npz"),
         (MINIMAL + "extends: s.yaml", "circle"),
         (MINIMAL + "extends: quik", "s.yaml:6: there is no suite 'quik'. Did you mean 'quick'?"),
@@ -155,7 +155,7 @@ def test_the_paper_suite_has_the_papers_settings():
         (MINIMAL.replace("Pendulum-v1", "ALE/Pong-v5").replace("drasrl", "ssrr"), "'ssrr' does not support frames"),
         (
             MINIMAL.replace("Pendulum", "Acrobot") + "ranked: {noise: gaussian}",
-            "s.yaml:6: this ranked.noise needs continuous",
+            "s.yaml:6: in Acrobot-v1, ranked.noise needs continuous",
         ),
         ("", "is empty"),
         ("envs: {Pendulum-v1: }", "no methods"),

@@ -4,7 +4,7 @@ import torch
 
 from drasrl_bench.api import FrameEncoder
 from drasrl_bench.training.checkpoints import load_state, save_state
-from drasrl_bench.training.run import Machine, StageRun
+from drasrl_bench.training.stage_run import Machine, StageRun
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.cuda)])

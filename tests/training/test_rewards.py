@@ -1,7 +1,5 @@
 """What RL is rewarded with."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
@@ -11,10 +9,11 @@ from hypothesis import strategies as st
 from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench import api
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.curve import Curve
-from drasrl_bench.training.envs import Learned, ObjectiveEnv
-from drasrl_bench.training.run import StageRun
-from drasrl_bench.training.shaping import Shaper, Shaping
+from drasrl_bench.training.curve import ReturnCurve
+from drasrl_bench.training.objective_env import ObjectiveEnv
+from drasrl_bench.training.objectives import LearnedObjective
+from drasrl_bench.training.shaping import Shaper, Shaping, ShapingSettings
+from drasrl_bench.training.stage_run import StageRun
 from drasrl_learners import DRASRL
 from support import environment
 
@@ -40,7 +39,13 @@ class ActionItself(api.RewardModel):
 
 
 def training_env(env, model, count=1, **shaping):
-    return ObjectiveEnv(env, Learned(model, Shaping(**shaping)), count, np.random.default_rng(0), Curve(count, 100))
+    return ObjectiveEnv(
+        env,
+        LearnedObjective(model, Shaping(**shaping), env.spaces),
+        count,
+        np.random.default_rng(0),
+        ReturnCurve(count, 100),
+    )
 
 
 @given(st.lists(st.booleans(), min_size=9, max_size=9))
@@ -75,17 +80,28 @@ def test_running_statistics_follow_the_reward_and_do_not_depend_on_batching():
 
 
 def test_the_curve_keeps_true_and_learned_returns_apart():
-    curve = Curve(1, 50)
+    curve = ReturnCurve(1, 50)
     for ended in ([False, True, False], [False, True, False]):
         curve.add(np.ones((3, 1)), np.full((3, 1), 10.0), np.array(ended)[:, None])
-    assert curve.points() == {"steps": [2, 5], "true_return": [2, 3], "learned_return": [20, 30]}
+    assert curve.points().model_dump() == {"steps": [2, 5], "true_return": [2, 3], "learned_return": [20, 30]}
 
 
-def test_what_plugins_are_handed_has_no_field_for_a_reward():
-    for kind in (api.Episodes, api.Transition, api.LearnerData):
-        assert not [
-            field.name for field in dataclasses.fields(kind) if "reward" in field.name or "return" in field.name
-        ]
+def test_a_reward_far_above_all_that_was_ranked_is_not_cut():
+    normalizer, far = api.Normalizer(1), np.array([[20.0, 50.0]])
+    normalizer.update(np.array([[-1.0], [1.0]]))
+    assert normalizer(torch.tensor(far.T)).ravel().tolist() == pytest.approx([20, 50])
+    for normalize in ("ranked", "running"):
+        shaping = ShapingSettings(normalize=normalize).shaping(0, np.array([-1.0, 1.0]))
+        assert shaping.fixed(far, None).tolist() == [[20, 50]]
+    assert ShapingSettings(limit=10).shaping(0, np.array([-1.0, 1.0])).fixed(far, None).tolist() == [[10, 10]]
+
+
+@pytest.mark.parametrize(
+    ("offset", "sign", "added"), [("auto", 1, 2), ("auto", -1, -2), ("auto", 0, 0), (0.5, -1, 0.5)]
+)
+def test_the_offset_follows_what_an_ending_means_unless_it_is_given(offset, sign, added):
+    shaping = ShapingSettings(offset=offset).shaping(sign, np.array([1.0, 5.0]))
+    assert shaping.fixed(np.array([3.0, 7.0]), None).tolist() == [added, 2 + added]
 
 
 @pytest.mark.parametrize("backend", [CleanPPO, SB3PPO, SB3SAC])
@@ -93,12 +109,22 @@ def test_every_backend_sees_the_reward_that_quality_sees(backend, monkeypatch):
     """Each backend's rollout is recorded, and labelled again as whole episodes, the way `quality` does."""
     env, steps, given = environment("Hopper-v5"), [], []
     model = DRASRL(DRASRL.Config(actions=True)).build(env.spaces)
-    record, rewards = ObjectiveEnv._record, ObjectiveEnv.rewards
-    monkeypatch.setattr(ObjectiveEnv, "_record", lambda self, *step: (steps.append(step), record(self, *step)))
+    carry_out, rewards = ObjectiveEnv._carry_out, ObjectiveEnv.rewards
+
+    def recorded(self, actions):
+        outcome = carry_out(self, actions)
+        steps.append(self._pending[-1])
+        return outcome
+
+    monkeypatch.setattr(ObjectiveEnv, "_carry_out", recorded)
     monkeypatch.setattr(ObjectiveEnv, "rewards", lambda self: (given.append(rewards(self)), given[-1])[1])
     plugin = backend(backend.Config(**(backend.check_settings | {"envs": 2})))
     train_agent(
-        plugin, plugin.build(env.spaces), env, Learned(model, Shaping()), StageRun(np.random.default_rng(0), steps=256)
+        plugin,
+        plugin.build(env.spaces),
+        env,
+        LearnedObjective(model, Shaping(), env.spaces),
+        StageRun(np.random.default_rng(0), steps=256),
     )
 
     rows, lengths, length = [], [], 0

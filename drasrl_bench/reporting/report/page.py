@@ -12,9 +12,10 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from drasrl_bench.files import replacing, safe_name, write_text
+from drasrl_bench.files import safe_name
 from drasrl_bench.names import printable
 from drasrl_bench.reporting import aggregates, grids, rendering
+from drasrl_bench.reporting.departures import Departure
 from drasrl_bench.reporting.grids import Grid
 from drasrl_bench.reporting.groups import Group
 from drasrl_bench.reporting.report import figures, tables, videos
@@ -53,9 +54,14 @@ def _by(groups: Iterable[Group], key: Callable[[Group], str]) -> dict[str, list[
     return parts
 
 
+def folder_beside(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-files")
+
+
 class Report:
-    def __init__(self, out: Path, groups: Sequence[Group], with_videos: bool) -> None:
-        self.folder = out.with_name(f"{out.stem}-files")
+    def __init__(self, out: Path, groups: Sequence[Group], departures: Sequence[Departure], with_videos: bool) -> None:
+        self.folder, self._departures = folder_beside(out), departures
+        self._files: dict[Path, bytes] = {}
         self.left_out: list[str] = []
         self._out, self._groups, self._with_videos = out, groups, with_videos
         self._colours = figures.colours(group.method for group in groups)
@@ -71,7 +77,8 @@ class Report:
     def _tables(self, title: str, text: str, made: Iterable[Grid], notes: Sequence[str] = ()) -> Block:
         block = Block(title, text, [grid for grid in made if len(grid.rows) > 1], notes=list(notes))
         for grid in block.tables:
-            write_text(self.folder / f"{self._stem(grid.title.partition(' after')[0])}.tex", rendering.latex(grid))
+            stem = self._stem(grid.title.partition(" after")[0])
+            self._files[self.folder / f"{stem}.tex"] = rendering.latex(grid).encode()
         if not block.tables and not notes:
             block.notes.append("Left out: these results have no such figures.")
         return block
@@ -80,9 +87,7 @@ class Report:
         stem, content = self._stem(name), {}
         for kind, metadata in (("pdf", {"CreationDate": None}), ("svg", {"Date": None})):
             figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
-            content[kind] = buffer.getvalue()
-            with replacing(self.folder / f"{stem}.{kind}") as path:
-                path.write_bytes(content[kind])
+            self._files[self.folder / f"{stem}.{kind}"] = content[kind] = buffer.getvalue()
         return Media(name, _data_url("image/svg+xml", content["svg"]), f"{self.folder.name}/{stem}")
 
     def _panels(
@@ -138,7 +143,7 @@ class Report:
 
     def _suite(self, name: str, groups: Sequence[Group]) -> list[Block]:
         rows = _by(groups, lambda group: group.env)
-        families = _by(groups, lambda group: f"{name}, Atari" if group.env_id.startswith("ALE/") else name)
+        families = grids.by_family(groups)
         pooled = [aggregates.grids(title, members) for title, members in families.items()]
         noise = Block(
             "The clone under noise", "The methods take more noise to mean a worse episode. A line for each seed."
@@ -147,12 +152,7 @@ class Report:
             self._panel(figure, f"{name}, noise, {env}") for env, row in rows.items() if (figure := figures.noise(row))
         ]
         noise.notes = [] if noise.panels else ["Left out: no job has ranked episodes with true rewards."]
-        said = dict.fromkeys(
-            f"{group.env}, {group.method}, {warning}"
-            for group in groups
-            for result in group.results
-            for warning in result.warnings
-        )
+        said = grids.warnings_of(groups)
         returns = [grid for title, members in families.items() if (grid := grids.grid(title, members, "return"))]
         absent = [
             baseline
@@ -169,7 +169,7 @@ class Report:
             ),
             self._tables(
                 "Across environments",
-                "Intervals are from a bootstrap over seeds, stratified by environment.",
+                "An interquartile mean's interval is from a bootstrap over seeds, stratified by environment.",
                 [grid for made, _ in pooled for grid in made],
                 [note for _, notes in pooled for note in notes],
             ),
@@ -198,16 +198,19 @@ class Report:
             noise,
             self._videos(rows),
             self._tables("Computing time", "", [tables.compute_time(name, groups)]),
-            self._tables("Departures from the papers", "", [tables.departures_in_force(name, groups)]),
+            self._tables(
+                "Departures from the papers", "", [tables.departures_in_force(name, groups, self._departures)]
+            ),
             *([Block("Warnings", notes=list(said))] if said else []),
         ]
 
-    def write(self, problems: Sequence[str]) -> None:
+    def files(self, problems: Sequence[str]) -> dict[Path, bytes]:
+        """Figures and tables, and last the page."""
         with matplotlib.rc_context(figures.STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             suites = _by(self._groups, lambda group: group.suite)
             sections = [(f"Suite {name}", self._suite(name, groups)) for name, groups in suites.items()]
-        text = "Ours are means ± sample deviations over seeds. Methods are matched to the paper's by name."
+        text = "Ours are means ± sample standard deviations over seeds. Methods are matched to the paper's by name."
         sections.append(("Beside the paper", [self._tables("Tables 1 to 5", text, tables.paper_tables(self._groups))]))
         environment = jinja2.Environment(
             autoescape=True,
@@ -217,9 +220,7 @@ class Report:
         )
         template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
         jobs = sum(len(group.results) for group in self._groups)
-        write_text(
-            self._out,
-            template.render(
-                sections=sections, suites=", ".join(suites), jobs=jobs, problems=problems, folder=self.folder.name
-            ),
+        page = template.render(
+            sections=sections, suites=", ".join(suites), jobs=jobs, problems=problems, folder=self.folder.name
         )
+        return self._files | {self._out: page.encode()}

@@ -18,10 +18,6 @@ _PAPER = {
 }
 
 
-def _grid(title: str, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> Grid:
-    return Grid(title, [[Entry(text) for text in row] for row in rows], list(notes))
-
-
 def paper_table(number: int, groups: Sequence[Group]) -> Grid:
     """For each of its environments, the quoted row and then one for each suite that has a method of those names."""
     metric = "pearson" if number == 3 else "return"
@@ -77,17 +73,20 @@ def correlations(suite: str, groups: Sequence[Group]) -> Grid:
         "Episodes": "pearson",
         "Ranks": "spearman",
         "Unseen only": "pearson_unseen",
+        "Length regressed out": "pearson_partial",
+        "Over 40 steps": "pearson_local",
         "Per step": "pearson_step",
         "Shaped": "pearson_shaped",
         "Length alone": "pearson_length",
     }
+    columns = {title: metric for title, metric in columns.items() if any(group.values(metric) for group in groups)}
     rows = [
         [f"{short_name(group.env)}, {group.method}", *(measured(group, metric) for metric in columns.values())]
         for group in groups
         if group.values("pearson")
     ]
-    note = "Where episode length alone scores as high as a learned reward, only the per-step figure says much."
-    return _grid(f"{suite}: correlation of learned and true reward", [["Reward", *columns], *rows], [note])
+    note = "Where episode length alone scores as high as a learned reward, only the figures over steps say much."
+    return Grid.of(f"{suite}: correlation of learned and true reward", [["Reward", *columns], *rows], [note])
 
 
 def probes(suite: str, groups: Sequence[Group]) -> Grid:
@@ -104,15 +103,15 @@ def probes(suite: str, groups: Sequence[Group]) -> Grid:
                 ]
             )
     note = (
-        "Mean learned reward a step, in deviations from the ranked episodes' mean. The demonstrations should score"
-        " highest."
+        "Mean learned reward a step, in standard deviations from the ranked episodes' mean. The demonstrations should"
+        " score highest."
     )
-    return _grid(f"{suite}: reward probe", rows, [note])
+    return Grid.of(f"{suite}: reward probe", rows, [note])
 
 
 def compute_time(suite: str, groups: Sequence[Group]) -> Grid:
-    order = ("demos", "bc", "ranked", "reward", "policy", "evaluation", "unseen", "quality")
-    stages = [stage for stage in order if any(stage in group.first.stages for group in groups)]
+    fullest_first = sorted(groups, key=lambda group: -len(group.first.stages))
+    stages = list(dict.fromkeys(stage for group in fullest_first for stage in group.first.stages))
     rows = [["Job", *stages]]
     for group in groups:
         seconds = [
@@ -131,13 +130,13 @@ def compute_time(suite: str, groups: Sequence[Group]) -> Grid:
         f"Wall-clock means over seeds, on: {devices}. With each shared stage counted once, all of it took"
         f" {total / 60:,.1f} minutes."
     )
-    return _grid(f"{suite}: seconds a stage", rows, [note])
+    return Grid.of(f"{suite}: seconds a stage", rows, [note])
 
 
-def departures_in_force(suite: str, groups: Sequence[Group]) -> Grid:
+def departures_in_force(suite: str, groups: Sequence[Group], known: Sequence[departures.Departure]) -> Grid:
     note = "On MuJoCo, Gymnasium's -v5 tasks stand in for the -v3 tasks, which no longer load."
-    return _grid(
+    return Grid.of(
         f"{suite}: departures from the papers",
-        [["Setting", "Here", "Papers", "Where", "Reason"], *departures.in_force(groups)],
+        [["Setting", "Here", "Papers", "Where", "Reason"], *departures.in_force(groups, known)],
         [note],
     )

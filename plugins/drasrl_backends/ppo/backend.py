@@ -1,15 +1,19 @@
 """The backend `cleanrl-ppo`: the loop of PPO."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
 from drasrl_backends.ppo.networks import ActorCritic
 from drasrl_backends.ppo.numpy_engine import NumpyEngine
 from drasrl_backends.ppo.returns import ReturnScaler, advantages
 from drasrl_backends.ppo.settings import CHECK_SETTINGS, PPOSettings, ppo_defaults
 from drasrl_backends.ppo.torch_engine import TorchEngine
-from drasrl_bench.api import Backend, Run, Spaces, TrainingEnv
+from drasrl_bench.api import Backend, Paper, Run, Spaces, TrainingEnv
+
+_FALLS = Paper("At a discount of 0.99 throughout, Hopper's best policy is to sprint and fall.", (1, 1), (1, 1))
+_STANDS = Paper("Without it, Hopper now and then stops exploring while it only stands still.", "none")
 
 
 class CleanPPO(Backend):
@@ -18,14 +22,21 @@ class CleanPPO(Backend):
     name = "cleanrl-ppo"
     version = "1"
     check_settings = CHECK_SETTINGS
+    resumes_exactly = True
 
     class Config(PPOSettings):
-        encoder: Literal["nature", "small"] = "nature"
+        encoder: Annotated[Literal["nature", "small"], Paper("A smaller network, for a CPU.", atari="nature")] = (
+            "nature"
+        )
         """The convolutions, on frames."""
+        foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 1.0)
+        """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
+        least_log_std: Annotated[float | None, _STANDS] = Field(None, ge=-10, le=3)
+        """log_std is kept above this."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        return ppo_defaults(spaces)
+        return ppo_defaults(spaces) | ({"foresight": (1.0, 1.0)} if spaces.frames else {})
 
     def build(self, spaces: Spaces) -> ActorCritic:
         return ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
@@ -55,12 +66,17 @@ class CleanPPO(Backend):
             if truncated.any():
                 final = [steps[time].reached[slot] for time, slot in zip(*truncated.nonzero(), strict=True)]
                 next_values[truncated] = engine.values(np.array(final))
-            gains = advantages(rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda)
+            # Rewards shrink as the view lengthens, so that values keep their scale.
+            reach = config.foresight[0] * (config.foresight[1] / config.foresight[0]) ** (done / run.steps)
+            gamma = config.gamma if reach == 1 else max(1 - (1 - config.gamma) / reach, 0)
+            gains = advantages(rewards / reach, values, next_values, terminated, truncated, gamma, config.gae_lambda)
 
             left = 1 - done / run.steps
             learning_rate = config.learning_rate * (left if config.anneal else 1)
             clip = config.clip * (left if config.anneal_clip else 1)
             run.log(value_loss=engine.update(gains.ravel(), (gains + values).ravel(), learning_rate, clip))
+            if policy.log_std is not None and config.least_log_std is not None:
+                policy.log_std.data.clamp_(min=min(config.least_log_std, config.log_std))
             if policy.normalizer is not None:
                 policy.normalizer.update(np.concatenate(observations))
             done += horizon * env.count

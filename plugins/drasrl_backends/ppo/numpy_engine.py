@@ -126,7 +126,7 @@ class NumpyEngine:
         config, size = self._config, len(gains)
         log_density, detail = self._log_density(self._actor.forward(inputs), actions)
         ratio = np.exp(np.minimum(log_density - before, 20))
-        gains = gains - gains.sum() / size
+        advantages, gains = gains, gains - gains.sum() / size
         gains /= math.sqrt(gains @ gains / size) + 1e-8
         # The gradient at the log probability: nothing where the ratio has already moved far enough the right way.
         pull = np.where(np.where(gains > 0, ratio <= 1 + clip, ratio >= 1 - clip), gains * ratio * (-1 / size), 0)
@@ -140,7 +140,12 @@ class NumpyEngine:
             self._log_std_gradient[:] = (detail * detail - 1) @ pull - config.entropy_weight
             self._actor.backward(pull * detail * np.exp(-self._log_std)[:, None])
         errors = self._critic.forward(inputs) - targets
-        self._critic.backward(errors * (2 * config.value_weight / size))
+        slopes = errors
+        if config.clip_value:  # the rollout's values are the targets less the advantages
+            clipped = (errors + advantages).clip(-clip, clip) - advantages
+            held = (np.abs(errors + advantages) > clip) & (np.abs(clipped) > np.abs(errors))
+            slopes, errors = np.where(held, 0, errors), np.where(held, clipped, errors)
+        self._critic.backward(slopes * (2 * config.value_weight / size))
         return float(errors[0] @ errors[0]) / size
 
     def step(self, learning_rate: float) -> None:

@@ -1,22 +1,24 @@
 """PPO's settings, which `cleanrl-ppo` and `sb3-ppo` share."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
-from drasrl_bench.api import Settings, Spaces
+from drasrl_bench.api import Paper, Settings, Spaces
+
+_RATE = "Chosen for return a second. The paper gives no PPO settings; the value here is D-REX's."
 
 
 class PPOSettings(Settings):
-    envs: int = Field(32, ge=1, le=4096)
+    envs: Annotated[int, Paper(_RATE, 1, 9)] = Field(32, ge=1, le=4096)
     """Environments stepped side by side."""
-    horizon: int = Field(125, ge=2)
+    horizon: Annotated[int, Paper(_RATE, 2048, 128)] = Field(125, ge=2)
     """Steps of each environment in a rollout."""
-    minibatch: int = Field(250, ge=2)
+    minibatch: Annotated[int, Paper(_RATE, 64, 288)] = Field(250, ge=2)
     """Steps in a gradient update."""
-    epochs: int = Field(5, ge=1)
+    epochs: Annotated[int, Paper(_RATE, 10, 4)] = Field(5, ge=1)
     """Passes over each rollout."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: Annotated[float, Paper(_RATE, 3e-4, 2.5e-4)] = Field(1e-3, gt=0)
     """Of Adam."""
     anneal: bool = True
     """Lower the learning rate linearly to zero."""
@@ -24,22 +26,26 @@ class PPOSettings(Settings):
     """Lower the clip range in the same way."""
     gamma: float = Field(0.99, gt=0, le=1)
     """The discount."""
-    gae_lambda: float = Field(0.95, ge=0, le=1)
-    """λ of generalised advantage estimation."""
+    gae_lambda: Annotated[float, Paper("Less noisy advantages, at the same discount.", 0.95, 0.95)] = Field(
+        0.95, ge=0, le=1
+    )
+    """The lambda of generalised advantage estimation."""
     clip: float = Field(0.2, gt=0)
     """How far the probability ratio may move from 1."""
     entropy_weight: float = Field(0.0, ge=0)
     """The weight of the entropy bonus."""
     value_weight: float = Field(0.5, gt=0)
     """The weight of the critic's squared error."""
+    clip_value: bool = False
+    """Hold the critic's values near those of the rollout too, by the same clip range."""
     max_gradient: float = Field(0.5, gt=0)
     """A gradient is scaled down to this norm."""
-    log_std: float = Field(-0.5, ge=-10, le=3)
-    """The first log deviation of continuous actions, on their scale of ±1."""
+    log_std: Annotated[float, Paper(_RATE, 0.0)] = Field(-0.5, ge=-10, le=3)
+    """The first log standard deviation of continuous actions, on their scale of ±1."""
     hidden: tuple[PositiveInt, ...] = (64, 64)
     """Widths of the tanh layers of the actor, and of the critic, on vectors."""
     normalize_rewards: bool = True
-    """Divide rewards by the running deviation of the discounted return."""
+    """Divide rewards by the running standard deviation of the discounted return."""
 
 
 CHECK_SETTINGS = {"envs": 4, "horizon": 32, "minibatch": 64, "epochs": 2}
@@ -49,4 +55,5 @@ def ppo_defaults(spaces: Spaces) -> dict[str, Any]:
     if not spaces.frames:
         return {}
     rollout = {"envs": 8, "horizon": 128, "minibatch": 256, "epochs": 4, "normalize_rewards": False}
-    return rollout | {"learning_rate": 2.5e-4, "clip": 0.1, "anneal_clip": True, "entropy_weight": 0.01}
+    critic = {"clip_value": True, "value_weight": 0.25}
+    return rollout | critic | {"learning_rate": 2.5e-4, "clip": 0.1, "anneal_clip": True, "entropy_weight": 0.01}

@@ -68,7 +68,10 @@ class TorchEngine:
         """The whole loss of a minibatch, and the critic's part of it."""
         outputs, values = self._heads(inputs)
         log_density, entropy = self._density(outputs, actions)
-        value_loss = (values - targets).square().mean()
+        errors = (values - targets).square()
+        if self._config.clip_value:  # the rollout's values are the targets less the advantages
+            errors = torch.maximum(errors, ((values - targets + gains).clamp(-clip, clip) - gains).square())
+        value_loss = errors.mean()
         penalties = self._config.value_weight * value_loss - self._config.entropy_weight * entropy
         return clipped_loss(log_density - before, gains, clip) + penalties, value_loss
 

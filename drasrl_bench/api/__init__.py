@@ -1,0 +1,46 @@
+"""All that a plugin imports. `docs/api.md` describes each name."""
+
+from drasrl_bench.api.backend import Backend
+from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Trained, Trainer
+from drasrl_bench.api.networks import FrameEncoder, Normalizer, StepEncoder, mlp
+from drasrl_bench.api.plugin import hookimpl
+from drasrl_bench.api.plugin_run import Run
+from drasrl_bench.api.policy import Policy
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api.sampling import Snippets, bradley_terry, ranked_pairs, sample_snippets, sample_windows
+from drasrl_bench.api.stepping import BatchedEnv, RewardFreeEnv, TrainingEnv, Transition
+from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.errors import JobError
+from drasrl_bench.settings import Paper, Settings
+from drasrl_bench.spaces import Spaces
+
+__all__ = [
+    "Backend",
+    "BatchedEnv",
+    "Episodes",
+    "FrameEncoder",
+    "JobError",
+    "LearnerData",
+    "Normalizer",
+    "Paper",
+    "Policy",
+    "Recent",
+    "RewardFreeEnv",
+    "RewardLearner",
+    "RewardModel",
+    "Run",
+    "Settings",
+    "Snippets",
+    "Spaces",
+    "StepEncoder",
+    "Trained",
+    "Trainer",
+    "TrainingEnv",
+    "Transition",
+    "bradley_terry",
+    "hookimpl",
+    "mlp",
+    "ranked_pairs",
+    "sample_snippets",
+    "sample_windows",
+]

@@ -1,0 +1,112 @@
+"""Building blocks of reward models and policies."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from drasrl_bench.spaces import Spaces
+
+Convolutions = Literal["nature", "small", "drex"]
+
+# Channels, kernel and stride of each layer.
+_CONVOLUTIONS = {
+    "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
+    "small": ((16, 8, 4), (32, 4, 2)),
+    "drex": ((32, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)),
+}
+
+
+def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Linear layers from `sizes[0]` to `sizes[-1]`, with the activation between them and none at the end."""
+    layers = [layer for before, after in pairwise(sizes) for layer in (nn.Linear(before, after), activation())]
+    return nn.Sequential(*layers[:-1])
+
+
+class Normalizer(nn.Module):
+    """Standardises vectors by the mean and variance of all that `update` was shown. Until then it changes nothing.
+
+    It cuts what it gives at ± `limit`.
+    """
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int, limit: float = math.inf) -> None:
+        super().__init__()
+        self.limit = limit
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.zeros((), dtype=torch.int64))
+
+    def update(self, vectors: np.ndarray) -> None:
+        """Take in (n, size) vectors."""
+        seen, share = int(self.count), len(vectors) / (int(self.count) + len(vectors))
+        shift = vectors.mean(axis=0, dtype=np.float64) - self.mean.cpu().numpy()
+        variance = (1 - share) * (self.variance.cpu().numpy() + share * shift**2)
+        self.variance.copy_(torch.from_numpy(variance + share * vectors.var(axis=0, dtype=np.float64)))
+        self.mean += torch.from_numpy(share * shift).to(self.mean)
+        self.count.fill_(seen + len(vectors))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        standardized = ((vectors - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)
+        return torch.where(self.count > 0, standardized, vectors)
+
+
+class FrameEncoder(nn.Module):
+    """uint8 frames (batch, channels, height, width) to (batch, size), ending in an activation.
+
+    `nature` is the network of Mnih et al. 2015, `small` that of Mnih et al. 2013, and `drex` D-REX's reward network.
+    """
+
+    low_precision = False
+    """bfloat16, set by `Run.place`. It holds in training mode only, so a saved model's output is alike everywhere."""
+
+    def __init__(self, shape: Sequence[int], size: int, kind: Convolutions = "nature") -> None:
+        super().__init__()
+        activation = nn.LeakyReLU if kind == "drex" else nn.ReLU
+        channels, height, width = shape
+        layers: list[nn.Module] = []
+        for after, kernel, stride in _CONVOLUTIONS[kind]:
+            layers += [nn.Conv2d(channels, after, kernel, stride), activation(inplace=True)]
+            channels, height, width = after, (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        self.first, self.rest = cast(nn.Conv2d, layers[0]), nn.Sequential(*layers[1:])
+        self.head = nn.Sequential(nn.Linear(channels * height * width, size), activation())
+
+    def forward(self, frames: Tensor) -> Tensor:
+        halved = self.low_precision and self.training
+        pixels = frames.contiguous(memory_format=torch.channels_last).to(torch.bfloat16 if halved else torch.float32)
+        with torch.autocast(frames.device.type, torch.bfloat16, enabled=halved):
+            # Two passes over memory are spared: the weights are scaled instead of the pixels, and the maps are
+            # flattened in the order in which channels-last memory already lies.
+            maps = self.rest(nn.functional.conv2d(pixels, self.first.weight / 255, self.first.bias, self.first.stride))
+            return self.head(maps.permute(0, 2, 3, 1).flatten(1)).float()
+
+
+class StepEncoder(nn.Module):
+    """A step of any spaces to `size` features: an MLP on vectors, or convolutions on frames."""
+
+    def __init__(self, spaces: Spaces, size: int, uses_actions: bool = False) -> None:
+        super().__init__()
+        self.spaces = spaces
+        shape = spaces.observation_shape
+        self.state = FrameEncoder(shape, size, "drex") if spaces.frames else mlp([shape[0], size, size])
+        self.action = mlp([spaces.action_size, size, size]) if uses_actions else None
+
+    def tokens(self, observations: Tensor, actions: Tensor) -> Tensor:
+        """(batch, 1 or 2, size): the state's embedding and, with `uses_actions`, the action's."""
+        state = self.state(observations)
+        if self.action is None:
+            return state[:, None]
+        if self.spaces.discrete:
+            actions = nn.functional.one_hot(actions, self.spaces.action_count).float()
+        return torch.stack([state, self.action(actions)], dim=1)
+
+    def forward(self, observations: Tensor, actions: Tensor) -> Tensor:
+        """(batch, size)"""
+        return self.tokens(observations, actions).sum(dim=1).relu()

@@ -1,0 +1,33 @@
+"""What the two kinds of plugin share."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import pluggy
+
+from drasrl_bench.settings import Settings
+from drasrl_bench.spaces import Spaces
+
+hookimpl = pluggy.HookimplMarker("drasrl_bench")
+
+
+class Plugin:
+    name: ClassVar[str]
+    version: ClassVar[str | None] = None
+    """If given, cached work stays valid until it changes. If not, until any source of the plugin's package does."""
+    observations: ClassVar[tuple[str, ...]] = ("vectors", "frames")
+    actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
+    check_settings: ClassVar[Mapping[str, Any]] = {}
+    """Smaller settings for `plugins check`, where the usual ones are too slow for its toy tasks."""
+
+    Config: ClassVar[type[Settings]] = Settings
+    config: Any
+    """An instance of `Config`."""
+
+    def __init__(self, config: Settings | None = None) -> None:
+        self.config = config or self.Config()
+
+    @classmethod
+    def defaults(cls, spaces: Spaces) -> dict[str, Any]:
+        """Settings that suit these spaces better than the defaults of `Config`."""
+        return {}

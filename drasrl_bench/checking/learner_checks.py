@@ -1,0 +1,176 @@
+"""The checks of a reward learner."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+
+from drasrl_bench.api.backend import Backend
+from drasrl_bench.api.learner import LearnerData, RewardLearner
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.checking.bench import (
+    UNSEEDED,
+    Finding,
+    ShortRun,
+    attempt,
+    configured,
+    examine,
+    expect,
+    lost_state,
+    reloaded,
+    toy_tasks,
+)
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.collect import play
+from drasrl_bench.episodes.types import Recording
+from drasrl_bench.reporting.statistics import pearson
+from drasrl_bench.seeding import stream
+from drasrl_bench.training.agent import PolicySettings, train_agent
+from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
+from drasrl_bench.training.rounds import Rounds, sampled_shaping
+from drasrl_bench.training.shaping import ShapingSettings
+from drasrl_bench.training.stage_run import Machine, PluginRun, StopTraining
+
+ROUNDS, ROUND_STEPS = 3, 128
+LEARNING_SECONDS, LEARNING_STEPS = 15, 3000
+LEAST_CORRELATION = 0.8
+
+
+def _pushing(environment: Environment, direction: int, levels: np.ndarray, name: str) -> Recording:
+    """Episodes of a demonstrator that always pushes the cart one way."""
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        discrete = environment.spaces.discrete
+        return (
+            np.full(len(observations), 1 + (direction > 0))
+            if discrete
+            else np.full((len(observations), 1), direction * 0.8)
+        )
+
+    return play(environment, act, len(levels), stream(0, name), noise_levels=levels)
+
+
+class _Trial:
+    """A learner with all that it may ask for, on episodes of pushing one way."""
+
+    def __init__(self, cls: type[RewardLearner], environment: Environment, run: ShortRun, direction: int = 1) -> None:
+        self.learner, self._environment = configured(cls, environment), environment
+        self._backend: Backend = configured(Registry().get("backend", PolicySettings().backend).cls, environment)
+        demos = replace(_pushing(environment, direction, np.full(4, 0.1), "demos").episodes, noise_levels=None)
+        ranked = _pushing(environment, direction, np.linspace(0, 1, 6).repeat(4), "ranked").episodes
+        ranked, env = (
+            replace(ranked, still=np.zeros(len(ranked), dtype=bool)),
+            LearnerEnv(environment, stream(0, "env")),
+        )
+        self._sources: dict[str, Callable[[], Any]] = {
+            "demos": lambda: demos,
+            "ranked": lambda: ranked,
+            "env": lambda: env,
+        }
+        self._reshape = sampled_shaping(ShapingSettings(), 0, lambda: ranked)
+        self.model = model = self.learner.build(environment.spaces)
+        expect(
+            isinstance(model, RewardModel), f"build() must return a RewardModel, and returned {type(model).__name__}."
+        )
+        model.eval().label(demos)  # a wrong shape is best named before it breaks some line of fit()
+        trainer = BackendTrainer(environment, self._backend, self._sources, self._reshape, run)
+        data = LearnerData(cls.needs, trainer=lambda: trainer, **self._sources)
+        self.learner.fit(run.place(model).train(), data, PluginRun(run, "fit"))
+        model.eval()
+
+    def with_rounds(
+        self, steps: int, checkpoint: Path | None = None, stop: Callable[[int], bool] = lambda done: False
+    ) -> Any:
+        """The model after RL, if the learner has an `update`. RL saves to `checkpoint`, and goes on from there."""
+        if not self.learner.updates_in_rounds():
+            return self.model
+        spaces, learner = self._environment.spaces, type(self.learner)(self.learner.config)
+        run = ShortRun(machine=Machine(checkpoint_seconds=0), steps=steps, checkpoint=checkpoint)
+        parts: dict[str, Any] = {"sources": self._sources, "reshape": self._reshape, "rng": stream(0, "update")}
+        rounds = Rounds(self.model, self._reshape(self.model), spaces, learner=learner, run=run, **parts)
+
+        def watch(done: int) -> None:
+            if stop(done):
+                raise StopTraining
+
+        train_agent(self._backend, self._backend.build(spaces), self._environment, rounds, run, watch)
+        return self.model
+
+
+def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
+    """A run that was stopped must end as one that was not."""
+    steps, episodes = ROUNDS * ROUND_STEPS, _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    whole = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps)
+    with TemporaryDirectory() as folder:
+        checkpoint = Path(folder, "checkpoint")
+        _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint, lambda done: done >= steps)
+        resumed = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint)
+    expect(
+        np.array_equal(whole.label(episodes), resumed.label(episodes)),
+        "After a resume, update() gives other rewards. Keep what it carries from round to round, such as an optimiser,"
+        " in the model or through run.keep(), and not on self.",
+    )
+
+
+def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
+    episodes = _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
+    learner, model = trial.learner, trial.with_rounds(ROUND_STEPS)
+    rewards = model.label(episodes)
+    expect(np.isfinite(rewards).all(), "Its rewards are NaN or infinite.")
+    expect(
+        np.array_equal(rewards, model.label(episodes)),
+        "The same steps get different rewards each time. Use randomness only when model.training is True.",
+    )
+    with torch.no_grad():
+        alone = [model.rewards(episodes, np.array([step])).item() for step in range(0, len(rewards), 13)]
+    expect(
+        np.allclose(alone, rewards[::13], atol=1e-4, rtol=1e-3),
+        "A step's reward depends on the rest of its batch. Do not normalise or pool over the first dimension.",
+    )
+    expect(
+        np.allclose(reloaded(learner, model, environment).label(episodes), rewards, atol=1e-5, rtol=1e-4),
+        lost_state("rewards"),
+    )
+    expect(
+        np.array_equal(
+            _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(ROUND_STEPS).label(episodes), rewards
+        ),
+        UNSEEDED.format("rewards"),
+    )
+
+
+def _learning(cls: type[RewardLearner], environment: Environment) -> None:
+    """In both directions, from the same first weights, so that an untrained model cannot pass by luck."""
+    for direction in (1, -1):
+        run = ShortRun(seconds=LEARNING_SECONDS)
+        model = _Trial(cls, environment, run, direction).with_rounds(LEARNING_STEPS, stop=run.overdue)
+        held_out = _pushing(environment, direction, np.linspace(0, 1, 40), "held out")
+        assert held_out.returns is not None
+        correlation = (
+            pearson(held_out.episodes.totals(model.label(held_out.episodes)), direction * held_out.returns) or 0.0
+        )
+        advice = (
+            f"It was stopped after {LEARNING_SECONDS} s: give it check_settings that learn sooner."
+            if run.cut
+            else "Does fit() step an optimiser, with better episodes ranked higher?"
+        )
+        expect(
+            correlation >= LEAST_CORRELATION,
+            f"It does not learn that a cart should go {'forward' if direction > 0 else 'backward'}: learned and true "
+            f"returns have r = {correlation:.2f}, below {LEAST_CORRELATION}. {advice}",
+        )
+
+
+def learner_findings(cls: type[RewardLearner]) -> Iterator[Finding]:
+    found = []
+    for finding in examine(cls, _mechanics, _learning):
+        found.append(finding)
+        yield finding
+    if cls.updates_in_rounds() and not found[0].problem:
+        yield attempt("update: resuming between rounds", _resuming, cls, next(toy_tasks(cls))[1])

@@ -1,0 +1,1 @@
+"""Finding plugins, rebuilding their models, and writing a new one."""

@@ -1,0 +1,49 @@
+"""Rebuilding a saved reward model or policy through the plugin that made it."""
+
+import math
+from pathlib import Path
+from typing import Any, TypeVar
+
+from drasrl_bench.api.networks import Normalizer
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.errors import InputError, describe_with_line
+from drasrl_bench.settings import Settings
+from drasrl_bench.training.cloning import Clone, CloneSettings
+from drasrl_bench.training.weights import Header, read_weights
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def _still_known(model: type[SettingsT], config: dict[str, Any]) -> SettingsT:
+    """A setting that has since gone is left out. If it shaped the model, the weights or the witness will not fit."""
+    return model(**{key: value for key, value in config.items() if key in model.model_fields})
+
+
+def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
+    """The model, on the CPU and ready to evaluate, and its header."""
+    header, tensors, witness = read_weights(path)
+    way_on = "Give the plugin's code as it was then, or train the model again."
+    try:
+        if header.kind == "clone":
+            module = Clone(header.spaces, _still_known(CloneSettings, header.config))
+        else:
+            cls = registry.get(header.kind, header.plugin).cls
+            module = cls(_still_known(cls.Config, header.config)).build(header.spaces)
+        module.load_state_dict(tensors)
+        for part in module.modules():
+            if header.input_limit and isinstance(part, Normalizer) and math.isinf(part.limit):
+                part.limit = header.input_limit
+        agrees = witness is None or witness.agrees_with(module.eval())
+    except InputError as error:
+        raise InputError(f"{path}: {error} If it came from a file, name that file as a plugin.") from error
+    except Exception as error:
+        raise InputError(
+            f"{path}: the plugin '{header.plugin}' no longer builds the model saved here: {describe_with_line(error)}"
+            f" {way_on}"
+        ) from error
+    if not agrees:
+        raise InputError(
+            f"{path}: this model gives other outputs than when it was saved. Either the file is damaged, or the plugin"
+            f" '{header.plugin}' has been edited since. {way_on}"
+        )
+    return module.eval(), header

@@ -1,0 +1,137 @@
+"""Copies of a Gymnasium environment, stepped one after another, with what they give checked."""
+
+import math
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from drasrl_bench.envs.base import Outcome, Simulator
+from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.spaces import Spaces
+
+
+class Hung(BaseException):
+    """Not an Exception, which the environment's own code might swallow."""
+
+
+@contextmanager
+def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
+    """Raises Hung once `seconds` have passed since the start, or since what it yields was last called."""
+    if not seconds or not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield lambda: None
+        return
+
+    def ring(*_: object) -> None:
+        raise Hung(f"it has not answered for {seconds:g} s. If it is only slow, raise step_seconds.")
+
+    before = signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield lambda: signal.setitimer(signal.ITIMER_REAL, seconds)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+class GymSimulator(Simulator):
+    def __init__(
+        self, name: str, envs: list[gym.Env], spaces: Spaces, seeds: Sequence[int], step_seconds: float | None
+    ) -> None:
+        self._name, self._envs, self._spaces, self._seconds = name, envs, spaces, step_seconds
+        self._shape, self._ages = spaces.observation_shape, [0] * len(envs)
+        self._rewarded: list[bool | None] = [None] * len(envs)
+        self._slot = 0
+        with self._blamed() as restart_alarm:
+            first = []
+            for self._slot, seed in enumerate(seeds):
+                restart_alarm()
+                first.append(self._reset(seed))
+        self.observations = np.stack(first)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[Callable[[], object]]:
+        try:
+            with alarm(self._seconds) as restart_alarm:
+                yield restart_alarm
+        except (Exception, Hung) as error:
+            cause = str(error) if isinstance(error, Hung) else describe_with_line(error)
+            when = f"step {self._ages[self._slot]:,} of an episode" if self._ages[self._slot] else "a reset"
+            raise JobError(f"The environment {self._name} failed at {when}: {cause}") from error
+
+    def _converted(self, observation: Any) -> np.ndarray:
+        try:
+            converted = self._spaces.layout.convert(observation)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise JobError(f"its observation, {observation!r:.80}, does not fit its observation_space.") from error
+        if converted.shape != self._shape:
+            raise JobError(f"its observation gives the shape {converted.shape}, and its space {self._shape}.")
+        return converted
+
+    def _reset(self, seed: int | None = None) -> np.ndarray:
+        self._ages[self._slot] = 0
+        observation, _ = self._envs[self._slot].reset(seed=seed)
+        return self._finite(self._converted(observation)[None], self._slot)[0]
+
+    def _finite(self, observations: np.ndarray, first_slot: int = 0) -> np.ndarray:
+        if not self._spaces.frames and not (finite := np.isfinite(observations)).all():
+            self._slot = first_slot + int(finite.all(axis=1).argmin())
+            raise JobError("its observation holds NaN or infinity.")
+        return observations
+
+    def _number(self, reward: Any) -> float:
+        """NaN stands for no reward: None, or NaN at every step."""
+        if reward is None:
+            return math.nan
+        if not isinstance(reward, float):
+            if np.size(reward) != 1:
+                raise JobError(f"its reward has the shape {np.shape(reward)}, and must be one number.")
+            reward = float(np.asarray(reward).item())
+        rewarded, before = not math.isnan(reward), self._rewarded[self._slot]
+        if math.isinf(reward):
+            raise JobError(f"its reward is {reward}.")
+        if before is not None and before != rewarded:
+            raise JobError("its reward is NaN at some steps and a number at others.")
+        self._rewarded[self._slot] = rewarded
+        return reward
+
+    def _step(self, actions: np.ndarray) -> Outcome:
+        count, native = len(self._envs), self._spaces.native_action
+        reached = np.empty_like(self.observations)
+        rewards, success = np.empty(count), np.empty(count)
+        terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
+        with self._blamed() as restart_alarm:
+            for slot, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
+                self._slot = slot
+                self._ages[slot] += 1
+                restart_alarm()
+                observation, reward, terminated[slot], truncated[slot], info = env.step(native(action))
+                reached[slot], rewards[slot] = self._converted(observation), self._number(reward)
+                success[slot] = info.get("is_success", math.nan)
+            self.observations = self._finite(reached).copy()
+            for self._slot in np.flatnonzero(terminated | truncated).tolist():
+                restart_alarm()
+                self.observations[self._slot] = self._reset()
+        return Outcome(self.observations, reached, rewards, terminated, truncated & ~terminated, success=success)
+
+    def state_dict(self) -> dict[str, Any] | None:
+        """Only the toy task says what its state is."""
+        if type(self._envs[0].unwrapped).__module__ != "drasrl_bench.envs.toy":
+            return None
+        states = [(env.get_wrapper_attr("state_dict")(), env.np_random.bit_generator.state) for env in self._envs]
+        return {"envs": states, "ages": self._ages, "observations": self.observations}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for env, (own, rng), age in zip(self._envs, state["envs"], state["ages"], strict=True):
+            env.get_wrapper_attr("load_state_dict")(own)
+            env.np_random.bit_generator.state = rng
+            env.set_wrapper_attr("_elapsed_steps", age)
+        self._ages, self.observations = state["ages"], state["observations"]
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()

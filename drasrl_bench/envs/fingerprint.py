@@ -1,0 +1,159 @@
+"""What tells an environment from an edited one: how it behaves, and the user's files that it is made from.
+
+No reading of imports finds all that an environment depends on. So it is run, and a user's own is run in a new process,
+where every file that it imports or opens is seen.
+"""
+
+import hashlib
+import json
+import os
+import random
+import subprocess
+import sys
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from drasrl_bench.envs import open_environment
+from drasrl_bench.envs.base import Environment, EnvSpec
+from drasrl_bench.errors import InputError, JobError, describe, is_library
+from drasrl_bench.files import digest, file_digest
+from drasrl_bench.sources import class_digest, neighbours
+
+COPIES, STEPS = 2, 40
+LARGEST_FILE = 256 * 2**20
+
+
+class Fingerprint(BaseModel, frozen=True):
+    behaviour: str | None
+    """A hash of a few short seeded episodes; None if they do not repeat."""
+    files: dict[str, str] = {}
+    """The hash of each file or package of the user's, by its path."""
+    code: str | None = None
+    """Of a class that was registered in this process, as in a notebook, and may have no file."""
+
+    @cached_property
+    def key(self) -> str:
+        """It holds no path, so that a copy of the folder elsewhere has the same."""
+        return digest([self.behaviour, sorted(self.files.values()), self.code])[:32]
+
+    def edited_files(self) -> list[str]:
+        return [path for path, sha in self.files.items() if not Path(path).exists() or _hash(Path(path)) != sha]
+
+
+def _hash(path: Path) -> str:
+    if path.is_file() and path.stat().st_size > LARGEST_FILE:
+        return str(path.stat().st_size)
+    return file_digest(path, "*.py")
+
+
+def _played(environment: Environment) -> str:
+    spaces, rng, sha = environment.spaces, np.random.default_rng(0), hashlib.sha256()
+    sha.update(f"{spaces.model_dump_json(exclude_defaults=True)} {environment.time_limit}".encode())
+    # Many environments draw from the global generators.
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        # The time limit brings a second episode, so that what happens at a reset counts too.
+        with closing(environment.simulator(range(COPIES), 1, min(environment.time_limit, STEPS - 8))) as simulator:
+            for _ in range(STEPS):
+                step = simulator.step(spaces.random_actions(COPIES, rng))
+                parts = step.observations, step.reached, step.rewards, step.terminated, step.truncated, step.success
+                # 32 bits leave out the last digits, in which processors differ.
+                sha.update(b"".join(np.asarray(part, dtype=np.float32).tobytes() for part in parts if part is not None))
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+    return sha.hexdigest()[:32]
+
+
+def behaviour_of(environment: Environment) -> str | None:
+    counted = environment.tally.steps
+    first = _played(environment)
+    repeats = environment.source == "library" or first == _played(environment)
+    environment.tally.steps = counted
+    return first if repeats else None
+
+
+def _named_files(value: Any) -> list[Path]:
+    """Files among keyword arguments, which a simulator's C code may open unseen."""
+    if isinstance(value, dict | list):
+        return [file for item in (value.values() if isinstance(value, dict) else value) for file in _named_files(item)]
+    return [Path(value)] if isinstance(value, str) and os.path.isfile(value) else []  # noqa: PTH113 - Path's can raise
+
+
+def _hashes(paths: set[Path]) -> dict[str, str]:
+    return {str(path): _hash(path) for path in sorted({path.resolve() for path in paths})}
+
+
+def _watched(spec: EnvSpec) -> Fingerprint:
+    """Only in a process of its own: an audit hook cannot be removed."""
+    read, written = set[str](), set[str]()
+
+    def watch(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], str | os.PathLike):
+            (written if arguments[2] & (os.O_WRONLY | os.O_RDWR) else read).add(os.path.abspath(arguments[0]))  # noqa: PTH100
+
+    sys.addaudithook(watch)
+    environment = open_environment(spec)
+    behaviour = behaviour_of(environment)
+    opened = {Path(name) for name in read - written if not name.startswith(("/proc/", "/sys/", "/dev/", "/etc/"))}
+    own = {path for path in opened if path.suffix != ".pyc" and path.is_file() and not is_library(path)}
+    with environment.gymnasium_env() as env:
+        packages = {name.partition(".")[0] for name in (type(env.unwrapped).__module__, spec.id.rpartition(":")[0])}
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
+        if not isinstance(file, str) or not Path(file).is_file():
+            continue
+        # An installed package counts if it is the environment's own. Imports on a rare branch are found by reading.
+        if not is_library(file) or name in packages - {"gymnasium", "drasrl_bench"}:
+            path = Path(file)
+            own |= {path, path.parent} if path.name == "__init__.py" else {path, *neighbours(path)}
+    return Fingerprint(behaviour=behaviour, files=_hashes(own | set(_named_files(spec.kwargs))))
+
+
+def _in_a_new_process(spec: EnvSpec) -> Fingerprint:
+    order = json.dumps(dict(spec) | spec.model_dump(mode="json")).encode()
+    with TemporaryDirectory() as folder:
+        child = subprocess.run(
+            [sys.executable, "-B", "-m", __name__, folder],
+            input=order,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            capture_output=True,
+            check=False,
+        )
+        if Path(folder, "refusal").exists():
+            raise InputError(Path(folder, "refusal").read_text(encoding="utf-8"))
+        if not Path(folder, "fingerprint").exists():
+            said = child.stderr.decode(errors="replace").strip()[-300:]
+            raise InputError(f"The environment {spec.id} ended its process, with status {child.returncode}. {said}")
+        return Fingerprint.model_validate_json(Path(folder, "fingerprint").read_bytes())
+
+
+def fingerprint(environment: Environment) -> Fingerprint:
+    """Raises InputError for an environment that fails in its first steps."""
+    if environment.source == "module":
+        return _in_a_new_process(environment.spec)
+    code = None
+    if environment.source == "process":
+        with environment.gymnasium_env() as env:
+            code = class_digest(type(env.unwrapped))
+    files = _hashes(set(_named_files(environment.spec.kwargs)))
+    try:
+        return Fingerprint(behaviour=behaviour_of(environment), files=files, code=code)
+    except JobError as error:
+        raise InputError(str(error)) from error
+
+
+if __name__ == "__main__":
+    try:
+        found = _watched(EnvSpec.model_validate_json(sys.stdin.buffer.read()))
+        Path(sys.argv[1], "fingerprint").write_text(found.model_dump_json(), encoding="utf-8")
+    except (InputError, JobError) as failure:
+        Path(sys.argv[1], "refusal").write_text(describe(failure), encoding="utf-8")

@@ -1,1 +1,0 @@
-"""What plugins subclass and are handed. They import it through `drasrl_bench.api`."""

@@ -1,0 +1,1 @@
+"""What a job is made of: its method, which names stages, and the stages."""

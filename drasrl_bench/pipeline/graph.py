@@ -1,0 +1,137 @@
+"""From a method and its settings to a job's stages, what each depends on, and their keys."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from drasrl_bench.envs.fingerprint import fingerprint
+from drasrl_bench.episodes.digests import demos_digest
+from drasrl_bench.errors import InputError
+from drasrl_bench.files import digest
+from drasrl_bench.pipeline.methods import SECTIONS, STAGES
+from drasrl_bench.pipeline.stage import Resolved, Setup
+from drasrl_bench.pipeline.task import Chosen, Node, World
+from drasrl_bench.settings import PluginKind
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stage within one job."""
+
+    sections: list[str]
+    inputs: list[str]
+
+
+def outline(setup: Setup) -> dict[str, Step]:
+    """The job's stages, each after its inputs."""
+    steps: dict[str, Step] = {}
+
+    def add(name: str) -> None:
+        if name in steps:
+            return
+        omitted = STAGES[name].omitted(setup)
+        slots = [slot for field, slot in STAGES[name].slots().items() if field not in omitted]
+        inputs = [slot.source for slot in slots if slot.is_input and slot.source in setup.method.stages]
+        for source in inputs:
+            add(source)
+        steps[name] = Step([slot.source for slot in slots if not slot.is_input], inputs)
+
+    for name in setup.method.stages:
+        if not STAGES[name].on_demand:
+            add(name)
+    return steps
+
+
+def up_to(last: str, order: Sequence[str], inputs: Mapping[str, Sequence[str]]) -> set[str]:
+    """Of the stages that `inputs` has: those that `order` has up to `last`, and all that they need."""
+    wanted = set(order[: order.index(last) + 1]) & inputs.keys()
+    for name in reversed(list(inputs)):
+        wanted.update(inputs[name] if name in wanted else ())
+    return wanted
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All of a stage's node that does not depend on the seed."""
+
+    inputs: list[str]
+    settings: Resolved
+    portable: Resolved
+    """The settings that decide its output, with a file named by its content rather than by where it lies."""
+    plugins: dict[PluginKind, Chosen]
+    baseline: str | None
+    steps: int
+    files: dict[str, str]
+    sha: str
+
+
+class Planner:
+    """Makes nodes. Jobs that need the same artifact get the same node."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[str, Node] = {}
+        self._worlds: dict[int, World] = {}
+        self._file_digest = cache(lambda path: demos_digest(Path(path)))
+
+    def world(self, setup: Setup) -> World:
+        environment = setup.environment
+        if id(environment) not in self._worlds:
+            self._worlds[id(environment)] = World(
+                environment.spec,
+                environment.family,
+                environment.spaces.frames,
+                environment.version,
+                fingerprint(environment),
+            )
+        return self._worlds[id(environment)]
+
+    def recipes(self, setup: Setup, baseline: str | None) -> dict[str, Recipe]:
+        world = self.world(setup)
+        place = [world.described, world.fingerprint.key]
+        return {name: self._recipe(name, step, setup, baseline, place) for name, step in outline(setup).items()}
+
+    def _recipe(self, name: str, step: Step, setup: Setup, baseline: str | None, place: object) -> Recipe:
+        stage, settings = STAGES[name], {section: setup.settings[section] for section in [*step.sections, "compute"]}
+        portable = settings | {"compute": {key: settings["compute"][key] for key in ("threads", "bfloat16")}}
+        plugins, files = {}, {}
+        for section in step.sections:
+            if kind := SECTIONS[section].plugin_kind:
+                offer = setup.offer(SECTIONS[section])
+                if what := offer.unsupported(setup.environment.spaces):
+                    raise InputError(
+                        f"the {kind} '{offer.name}' does not support {what}, which this environment has. Give the"
+                        " method the environments that it can run as only: […]."
+                    )
+                plugins[kind] = Chosen(section, offer.name, offer.fingerprint)
+            elif path := settings[section].get("path"):
+                files[path] = self._file_digest(path)
+                portable[section] = {"file_sha256": files[path]} | settings[section]
+                del portable[section]["path"]
+        baseline = baseline if stage.pays else None
+        sha = digest([name, stage.version, place, portable, [one.fingerprint for one in plugins.values()], baseline])
+        return Recipe(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)
+
+    def nodes(self, setup: Setup, recipes: dict[str, Recipe], env: str, method: str, seed: int) -> dict[str, Node]:
+        nodes: dict[str, Node] = {}
+        for name, recipe in recipes.items():
+            shared_by = STAGES[name].shared_by
+            own_seed = setup.settings["demos"]["seed"] if shared_by == "seeds and methods" else seed
+            key = digest([recipe.sha, own_seed, *(nodes[source].key for source in recipe.inputs)])[:32]
+            if key not in self._nodes:
+                whose = {None: [method, f"seed {seed}"], "methods": [f"seed {seed}"]}.get(shared_by, [])
+                self._nodes[key] = Node(
+                    name,
+                    key,
+                    " · ".join([env, *whose, name]),
+                    own_seed,
+                    self.world(setup),
+                    {source: nodes[source] for source in recipe.inputs},
+                    recipe.settings,
+                    recipe.plugins,
+                    recipe.baseline,
+                    recipe.steps,
+                    recipe.files,
+                )
+            nodes[name] = self._nodes[key]
+        return nodes

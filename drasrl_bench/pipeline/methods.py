@@ -1,0 +1,35 @@
+"""Each method's stages. A stage is the file of its name in `stages/`."""
+
+from importlib import import_module
+
+import numpy as np
+
+from drasrl_bench.pipeline.stage import Method, Stage
+from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.settings import Section
+from drasrl_bench.training.objectives import true_reward
+
+LEARNED = Method(("demos", "bc", "ranked", "reward", "unseen", "quality", "policy", "evaluation"))
+_RL_ALONE = ("demos", "bc", "ranked", "policy", "evaluation")
+
+BASELINES = {
+    "bc": Method(("demos", "bc", "evaluation")),
+    "true-reward": Method(_RL_ALONE, true_reward),
+    "constant-reward": Method(_RL_ALONE, lambda environment, true: np.ones(true.shape)),
+}
+
+
+def method_of(baseline: str | None) -> Method:
+    return BASELINES[baseline] if baseline else LEARNED
+
+
+def _stage(name: str) -> type[Stage]:
+    import_module(f"drasrl_bench.pipeline.stages.{name}")
+    return next(cls for cls in Stage.__subclasses__() if cls.name() == name)
+
+
+STAGES = {name: _stage(name) for method in (LEARNED, *BASELINES.values()) for name in method.stages}
+
+SECTIONS: dict[str, type[Section]] = {
+    slot.source: slot.model for stage in STAGES.values() for slot in stage.slots().values() if not slot.is_input
+} | {Compute.section: Compute}

@@ -1,0 +1,111 @@
+"""`evaluation`: the true returns of the final policy, or of the clone."""
+
+import shutil
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from drasrl_bench.api.policy import Policy
+from drasrl_bench.envs.base import Clip
+from drasrl_bench.episodes.collect import play
+from drasrl_bench.episodes.types import Recording
+from drasrl_bench.pipeline.stage import Output, Setup, Stage
+from drasrl_bench.pipeline.stages.bc import Cloned
+from drasrl_bench.pipeline.stages.policy import TrainedPolicy
+from drasrl_bench.pipeline.task import Task, clip_of, played
+from drasrl_bench.reporting.results import Played
+from drasrl_bench.settings import Count, Paper, Section
+from drasrl_bench.training.stage_run import StageRun
+
+REPLAYS = 20
+_FEW_STARTS = "A game has few first states, so without it a deterministic policy replays the same few games."
+
+
+class EvaluationSettings(Section):
+    section = "evaluation"
+
+    episodes: Count = 20
+    """Episodes of the final policy."""
+    deterministic: bool = False
+    """Take the most likely actions. The clone always does."""
+    noise: Annotated[float, Paper(_FEW_STARTS, 0.0, 0.0)] = Field(0.0, ge=0, le=1)
+    """The chance that an action is replaced by a random one. With any, a game that repeats another is played anew."""
+    clone: bool = False
+    """Evaluate the clone in the same way, and keep it beside the policy. `learn` does, for its verdict."""
+
+
+class Evaluation(Output):
+    kept = ("policy.safetensors", "clone.safetensors")
+
+    policy: Played
+    clone: Played | None
+    timeouts: int
+    clip: Clip | None
+
+    def reported(self) -> dict[str, Any]:
+        clone = self.model_dump(include={"clone"}) if self.clone else {}
+        return self.policy.model_dump() | clone | {"timeouts": self.timeouts} | clip_of("policy", self.clip)
+
+
+def _firsts(recording: Recording) -> np.ndarray:
+    """(episodes,): False for one whose actions are those of an earlier one."""
+    episodes = recording.episodes
+    games = [actions.tobytes() for actions in np.split(episodes.actions, episodes.starts[1:])]
+    return np.array([games.index(game) == index for index, game in enumerate(games)])
+
+
+@dataclass(frozen=True)
+class EvaluationStage(Stage):
+    settings: EvaluationSettings
+    clone: Cloned | None
+    trained: TrainedPolicy | None
+
+    @classmethod
+    def omitted(cls, setup: Setup) -> set[str]:
+        return {"clone"} if "policy" in setup.method.stages and not setup.section(EvaluationSettings).clone else set()
+
+    def _played(self, task: Task, policy: Policy, run: StageRun) -> Recording:
+        settings, rng = self.settings, None if self.settings.deterministic else task.rng("actions")
+
+        def more(count: int) -> Recording:
+            return play(
+                task.environment,
+                lambda observations: policy.act(observations, rng),
+                count,
+                run.rng,
+                noise_levels=np.full(count, settings.noise) if settings.noise else None,
+                threads=task.machine.simulator_threads,
+                frames="dropped",
+                progress=lambda done, total: run.report(done, total, "episodes"),
+            )
+
+        recording = more(settings.episodes)
+        if not task.environment.starts_repeat:
+            return recording
+        for _ in range(REPLAYS if settings.noise else 0):
+            if not (firsts := _firsts(recording)).all():
+                recording = Recording.join([recording.select(firsts), more(int((~firsts).sum()))])
+        if (different := _firsts(recording).sum()) < settings.episodes:
+            task.warn(f"only {different} of the {settings.episodes} games are different. Raise evaluation.noise.")
+        return recording
+
+    def make(self, task: Task) -> Evaluation:
+        run, source, environment = task.run(), self.trained or self.clone, task.environment
+        assert source
+        # The job keeps the very file that was scored.
+        shutil.copyfile(source.policy, task.folder / "policy.safetensors")
+        recording = self._played(task, task.load(source.policy, run), run)
+        timeouts = int((~recording.episodes.terminated).sum())
+        if timeouts and not environment.time_limit_is_usual:
+            task.warn(
+                f"{timeouts} of {self.settings.episodes} games were stopped at the limit of {environment.time_limit:,}"
+                " steps."
+            )
+        clone = None
+        if self.clone and self.settings.clone:
+            shutil.copyfile(self.clone.policy, task.folder / "clone.safetensors")
+            run = task.run("clone")
+            clone = played(self._played(task, task.load(self.clone.policy, run), run))
+        return Evaluation(policy=played(recording), clone=clone, timeouts=timeouts, clip=task.clip(recording))

@@ -1,0 +1,200 @@
+"""`ranked`: the clone's episodes under each noise level, and episodes that keep still below them all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from drasrl_bench.envs.base import Clip
+from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, play, random_actor
+from drasrl_bench.episodes.types import Episodes, Recording
+from drasrl_bench.pipeline.stage import Output, Stage
+from drasrl_bench.pipeline.stages.bc import Cloned
+from drasrl_bench.pipeline.task import Task, clip_of, played
+from drasrl_bench.reporting.results import Played
+from drasrl_bench.reporting.statistics import spearman
+from drasrl_bench.settings import Count, Paper, Section
+from drasrl_bench.spaces import Spaces
+
+PROBE_EPISODES = 5
+WEAKEST_RANKING = 0.2
+_STILL = "Standing still is not in the noisy data, so a reward may prefer it. D-REX's code adds such episodes on Atari."
+_POSES = "Doing nothing shows the reward one still pose. An ant can stand in many, and RL finds one that it likes."
+_BELOW = "DRASRL's distances need a level for them. On Atari the noisiest play has 1, and they must rank below it."
+
+
+class RankedSettings(Section):
+    section = "ranked"
+
+    noise_levels: tuple[Annotated[float, Field(ge=0, le=1)], ...] = tuple(level / 20 for level in range(20))
+    """The values of epsilon, the amount of noise."""
+    episodes: Annotated[Count, Paper("More steady the statistics; fewer save time.", 5, 20)] = 5
+    """Episodes at each level."""
+    noise: Annotated[Noise, Paper("For tasks that one random action ruins.", "uniform", "uniform")] = "uniform"
+    """A random action with chance epsilon; or Gaussian noise of standard deviation epsilon times the range."""
+    idle_episodes: Annotated[int, Paper(_STILL, 0, 4)] = Field(5, ge=0, le=10_000)
+    """Do-nothing episodes, added as the lowest rank. 0 turns them off."""
+    held_episodes: Annotated[int, Paper(_POSES, 0, 0)] = Field(0, ge=0, le=10_000)
+    """Episodes of random actions, each held for about 100 steps, added to that rank: keeping still in many poses."""
+    idle_level: Annotated[float, Paper(_BELOW, atari="none")] = Field(1.0, gt=0)
+    """The noise level that both kinds count as."""
+    idle_steps: int | None = Field(None, ge=1)
+    """Both kinds last at most this long, and no longer than the longest noisy episode."""
+
+    @field_validator("noise_levels")
+    @classmethod
+    def _distinct(cls, levels: tuple[float, ...]) -> tuple[float, ...]:
+        if len(set(levels)) < max(2, len(levels)):
+            raise ValueError("should be two or more levels, none of them twice")
+        return tuple(sorted(levels))
+
+    def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
+        if self.noise == "gaussian" and spaces.discrete:
+            yield "noise", "needs continuous actions, and these are discrete"
+        if (self.idle_episodes or self.held_episodes) and self.idle_level < max(self.noise_levels):
+            yield "idle_level", "is below the highest noise level, so it would not be the lowest rank"
+
+
+class Ranked(Output):
+    """The clone's noisy episodes come first, and those that keep still after them."""
+
+    noise: Noise
+    mask_rows: tuple[tuple[int, int], ...]
+    noisy_lengths: list[int]
+    ending_sign: int
+    noise_returns: dict[str, float] | None
+    clone: Played
+    clip: Clip | None
+
+    @property
+    def noisy_steps(self) -> int:
+        return sum(self.noisy_lengths)
+
+    def recording(self) -> Recording:
+        """With whole frames, which show the score: not for a learner."""
+        return npz.load(self.folder / "episodes.npz")
+
+    def true_rewards(self) -> np.ndarray | None:
+        """Of the noisy episodes."""
+        with np.load(self.folder / "episodes.npz") as file:
+            return file["rewards"][: self.noisy_steps] if "rewards" in file else None
+
+    def episodes(self) -> Episodes:
+        episodes = self.recording().episodes
+        for first, last in self.mask_rows:
+            episodes.storage[..., first : last + 1, :] = 0
+        return episodes
+
+    def noisy_episodes(self) -> Episodes:
+        return self.episodes().first(len(self.noisy_lengths))
+
+    def probe(self, name: Literal["idle", "random"]) -> Episodes:
+        """Episodes that no learner is shown."""
+        return npz.load(self.folder / f"{name}.npz").episodes
+
+    def reported(self) -> dict[str, Any]:
+        return self.model_dump(include={"noise_returns", "clone"}) | clip_of("clone", self.clip)
+
+
+def ending_sign(episodes: Episodes) -> int:
+    """+1 where an early ending looks like failure, −1 where it looks like success, 0 where there is no telling.
+
+    It uses no reward: only whether less noise gives longer episodes or shorter ones.
+    """
+    assert episodes.noise_levels is not None
+    trend = spearman(episodes.noise_levels, episodes.lengths)
+    # A trend within two standard errors of nothing would give each seed a sign of its own.
+    clear = trend is not None and abs(trend) > min(2 / np.sqrt(len(episodes)), 0.6)
+    return -int(np.sign(trend or 0)) if clear and episodes.terminated.any() else 0
+
+
+def _mean_states(episodes: Episodes) -> np.ndarray:
+    """(episodes, values): the mean of a few values of the observations, evenly spread over them."""
+    rows, counts = episodes.storage.reshape(len(episodes.storage), -1), episodes.lengths + episodes.frame_stack
+    return (
+        np.add.reduceat(rows[:, :: 1 + rows.shape[1] // 64], np.cumsum(counts) - counts, dtype=float) / counts[:, None]
+    )
+
+
+def premise_warning(noisy: Recording) -> str | None:
+    """Why the ranking may mean nothing, as far as can be told."""
+    episodes, returns = noisy.episodes, noisy.returns
+    assert episodes.noise_levels is not None
+    if returns is not None and np.ptp(returns):
+        trend = spearman(episodes.noise_levels, returns) or 0.0
+        if trend < -WEAKEST_RANKING:
+            return None
+        found = f"noise does not make the clone worse (rank correlation of noise and true return: {trend:.2f})"
+    else:
+        # With no reward to go by, noise should at least change something: lengths, successes or the states visited.
+        signs = [episodes.lengths, *_mean_states(episodes).T]
+        signs += [] if noisy.successes is None else [noisy.successes]
+        by_chance = 3.5 / np.sqrt(len(episodes))  # standard errors, allowing for how many signs are tried
+        if any(abs(spearman(episodes.noise_levels, sign) or 0) > min(by_chance, 0.8) for sign in signs):
+            return None
+        found = "noise does not seem to make the clone worse: it changes neither episode lengths nor the states visited"
+    return f"{found}, so the ranking may teach nothing. Try more or better demonstrations, or more bc.updates."
+
+
+@dataclass(frozen=True)
+class RankedStage(Stage):
+    shared_by, on_demand, reports, learning = "methods", True, False, True
+
+    settings: RankedSettings
+    clone: Cloned
+
+    def _keeping_still(self, task: Task, limit: int) -> Iterator[Recording]:
+        settings, spaces, threads = self.settings, task.environment.spaces, task.machine.simulator_threads
+        for name, act, count in (
+            ("idle", idle_actor(spaces), settings.idle_episodes),
+            ("held", holding_actor(spaces, task.rng("holding")), settings.held_episodes),
+        ):
+            if count:
+                kept = play(
+                    task.environment, act, count, task.rng(name), threads=threads, time_limit=limit, frames="whole"
+                )
+                levels, still = np.full(count, settings.idle_level), np.ones(count, dtype=bool)
+                yield replace(kept, episodes=replace(kept.episodes, noise_levels=levels, still=still))
+
+    def make(self, task: Task) -> Ranked:
+        settings, environment, run = self.settings, task.environment, task.run()
+        spaces, threads = environment.spaces, task.machine.simulator_threads
+        levels = np.repeat(settings.noise_levels, settings.episodes)
+        noisy = play(
+            environment,
+            task.load(self.clone.policy, run).act,
+            len(levels),
+            run.rng,
+            noise_levels=levels,
+            noise=settings.noise,
+            threads=threads,
+            frames="whole",
+            progress=lambda done, total: run.report(done, total, "episodes"),
+        )
+        noisy = replace(noisy, episodes=replace(noisy.episodes, still=np.zeros(len(levels), dtype=bool)))
+        if warning := premise_warning(noisy):
+            task.warn(warning)
+
+        # Doing nothing may never end a game.
+        longest = int(noisy.episodes.lengths.max())
+        limit, rng = min(longest, settings.idle_steps or longest), task.rng("probe")
+        npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, limit)]))
+        for name, act in (("idle", idle_actor(spaces)), ("random", random_actor(spaces, rng))):
+            probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest)
+            npz.save(task.folder / f"{name}.npz", probe)
+
+        returns = noisy.returns
+        return Ranked(
+            noise=settings.noise,
+            mask_rows=spaces.mask_rows,
+            noisy_lengths=noisy.episodes.lengths.tolist(),
+            ending_sign=ending_sign(noisy.episodes),
+            noise_returns=None
+            if returns is None
+            else {f"{level:g}": float(returns[levels == level].mean()) for level in settings.noise_levels},
+            clone=played(noisy.select(levels == levels[0])),
+            clip=task.clip(noisy),
+        )

@@ -1,0 +1,105 @@
+"""`reward`: a reward model, by a reward learner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from drasrl_bench.api.learner import LearnerData, RewardLearner
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.errors import InputError
+from drasrl_bench.pipeline.stage import Output, Setup, Stage
+from drasrl_bench.pipeline.stages.demos import Demos
+from drasrl_bench.pipeline.stages.ranked import Ranked
+from drasrl_bench.pipeline.task import Task
+from drasrl_bench.settings import Section
+from drasrl_bench.training.agent import PolicySettings
+from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
+from drasrl_bench.training.rounds import sampled_shaping
+from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards
+from drasrl_bench.training.stage_run import PluginRun
+
+
+class RewardSettings(Section):
+    section, plugin_kind = "reward", "learner"
+
+    learner: str = "drasrl"
+    """The reward learner. Further keys are its own."""
+
+
+class SavedReward(Output):
+    """A reward model, and its rewards for the clone's noisy episodes."""
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "reward.safetensors"
+
+    def ranked_rewards(self) -> np.ndarray:
+        return np.load(self.folder / "ranked-rewards.npy")
+
+    def shaping(self, settings: ShapingSettings, ranked: Ranked) -> Shaping:
+        return settings.shaping(ranked.ending_sign, self.ranked_rewards())
+
+    def reported(self) -> dict:
+        return {}
+
+
+def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: Ranked) -> None:
+    """Write the files of a `SavedReward`."""
+    for parameter in model.parameters():
+        parameter.data[parameter.abs() < 1e-20] = 0  # denormal weights would slow all labelling
+    # It is measured as loaded again, which is how every later stage sees it.
+    saved = task.load(task.save("reward", model, learner), task.run("measuring"))
+    np.save(task.folder / "ranked-rewards.npy", finite_rewards(saved, ranked.episodes())[: ranked.noisy_steps])
+
+
+def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> dict[str, Callable[[], Any]]:
+    """What `fit` and `update` may both ask for."""
+    env = LearnerEnv(task.environment, task.rng("env"), task.machine.simulator_threads, ranked.noise)
+    return {"demos": demos.episodes, "ranked": ranked.episodes, "env": lambda: env}
+
+
+def require_relabelling(setup: Setup) -> None:
+    if (backend := setup.backend(PolicySettings)).replay == "fixed":
+        raise InputError(
+            f"the learner '{setup.learner(RewardSettings).name}' changes its reward during RL, and the backend"
+            f" '{backend.name}' would go on replaying the old rewards. Choose another policy.backend."
+        )
+
+
+@dataclass(frozen=True)
+class RewardStage(Stage):
+    reports, learning = False, True
+
+    settings: RewardSettings
+    shaping: ShapingSettings | None
+    backend: PolicySettings | None
+    demos: Demos
+    ranked: Ranked
+
+    @classmethod
+    def omitted(cls, setup: Setup) -> set[str]:
+        if "trainer" not in setup.learner(RewardSettings).needs:
+            return {"shaping", "backend"}
+        require_relabelling(setup)
+        return set()
+
+    def make(self, task: Task) -> SavedReward:
+        learner, run, ranked = task.learner(), task.run(), self.ranked
+        sources = learner_sources(task, self.demos, ranked)
+        if self.shaping:
+            reshape = sampled_shaping(self.shaping, ranked.ending_sign, ranked.noisy_episodes)
+            trainer = BackendTrainer(task.environment, task.backend(), sources, reshape, run)
+            sources = sources | {"trainer": lambda: trainer}
+        model = run.place(learner.build(task.environment.spaces))
+        # Weight decay drives unused weights into the denormal range, where a processor is many times slower.
+        torch.set_flush_denormal(True)
+        try:
+            learner.fit(model.train(), LearnerData(learner.needs, **sources), PluginRun(run, "fit"))
+        finally:
+            torch.set_flush_denormal(False)
+        save_reward(task, model, learner, ranked)
+        return SavedReward()

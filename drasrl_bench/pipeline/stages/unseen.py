@@ -1,0 +1,94 @@
+"""`unseen`: episodes from checkpoints of an agent trained on the true reward, to judge learned rewards on."""
+
+import shutil
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.types import Recording
+from drasrl_bench.errors import InputError
+from drasrl_bench.files import replacing
+from drasrl_bench.pipeline.stage import Output, Setup, Stage
+from drasrl_bench.pipeline.stages.demos import DemonstratorSettings, Demos, DemosSettings
+from drasrl_bench.pipeline.task import Task
+from drasrl_bench.settings import Count, Paper, Section, Steps
+from drasrl_bench.training.agent import train_agent
+from drasrl_bench.training.objectives import RuledObjective
+
+_SOONER = "Going on from the demonstrator gives good episodes sooner."
+
+
+class UnseenSettings(Section):
+    section = "unseen"
+
+    enabled: bool = True
+    """`unseen: false` is short for turning this off."""
+    steps: Steps = 1_000_000
+    """Steps of training on the true reward."""
+    checkpoints: Count = 10
+    """Evenly spaced moments of that training at which episodes are played."""
+    episodes: Count = 10
+    """Episodes at each checkpoint."""
+    init: Annotated[Literal["random", "demonstrator"], Paper(_SOONER, "random", "random")] = "random"
+    """Train a new agent, or go on from the demonstrator."""
+
+
+class Unseen(Output):
+    parts: int
+    """A file for each checkpoint, so that frames of a hundred long games are never in memory together."""
+
+    def part(self, index: int) -> Recording:
+        return npz.load(self.folder / f"part-{index}.npz")
+
+    def reported(self) -> dict:
+        return {}
+
+
+class _Count:
+    value = 0
+
+    def state_dict(self) -> int:
+        return self.value
+
+    def load_state_dict(self, value: int) -> None:
+        self.value = value
+
+
+@dataclass(frozen=True)
+class UnseenStage(Stage):
+    shared_by, on_demand, reports = "seeds and methods", True, False
+
+    settings: UnseenSettings
+    demonstrator: DemonstratorSettings
+    demos: Demos | None
+
+    @classmethod
+    def omitted(cls, setup: Setup) -> set[str]:
+        if setup.section(UnseenSettings).init == "random":
+            return {"demos"}
+        if setup.section(DemosSettings).path:
+            raise InputError("unseen.init is 'demonstrator', and demonstrations from a file have none.")
+        return set()
+
+    @classmethod
+    def planned_steps(cls, setup: Setup) -> int:
+        return setup.section(UnseenSettings).steps
+
+    def make(self, task: Task) -> Unseen:
+        settings, backend, environment = self.settings, task.backend(), task.environment
+        run, parts = task.run(steps=settings.steps), settings.checkpoints
+        policy = task.load(self.demos.demonstrator, run) if self.demos else backend.build(environment.spaces)
+        recorded = run.parts["recorded"] = _Count()
+
+        def watch(done: int) -> None:
+            while recorded.value < min(parts, done * parts // settings.steps):
+                recording = task.record(policy, settings.episodes, task.rng("record", recorded.value))
+                with replacing(task.scratch / f"part-{recorded.value}.npz") as path:
+                    npz.save(path, recording)
+                recorded.value += 1
+
+        train_agent(backend, policy, environment, RuledObjective(environment), run, watch)
+        watch(settings.steps)
+        for index in range(parts):
+            shutil.copyfile(task.scratch / f"part-{index}.npz", task.folder / f"part-{index}.npz")
+        return Unseen(parts=parts)

@@ -1,0 +1,41 @@
+"""Results as a DataFrame."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from drasrl_bench.arguments import Location
+from drasrl_bench.errors import InputError
+from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.results import Result, read_results
+
+
+def as_frame(results: Mapping[Path, Result]) -> pd.DataFrame:
+    files, numbers = (
+        {id(result): str(path) for path, result in results.items()},
+        [*METRICS, "demo_return", "random_return"],
+    )
+    rows = [
+        [
+            *(found.suite, found.env, found.method, result.seed),
+            *(metric.of(result) for metric in METRICS.values()),
+            *(result.demo_return, result.random_return, result.warnings, files[id(result)]),
+        ]
+        for found in group(results.values())
+        for result in found.results
+    ]
+    frame = pd.DataFrame(rows, columns=["suite", "env", "method", "seed", *numbers, "warnings", "file"])
+    return frame.astype(dict.fromkeys(numbers, float))
+
+
+def load_results(*paths: Location) -> pd.DataFrame:
+    """A row a job, and a column a metric. Results that may not be pooled have different names, as in `table`."""
+    folders = [Path(path) for path in paths or ["results"]]
+    results, problems = read_results(folders)
+    if problems or not results:
+        raise InputError(
+            "\n".join(problems) or f"there are no results (seed-N.json) in {', '.join(map(str, folders))}."
+        )
+    return as_frame(results)

@@ -1,0 +1,66 @@
+"""Each method's lead over one other, by the one test of significance."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.reporting import statistics
+from drasrl_bench.reporting.grids import EMPTY, Grid, figure
+from drasrl_bench.reporting.groups import Group, unlike
+from drasrl_bench.reporting.metrics import METRICS
+
+
+class LeadRow(NamedTuple):
+    suite: str
+    env: str
+    method: str
+    against: str
+    metric: str
+    lead: float
+    low: float | None
+    high: float | None
+    n: int
+    """The seeds of the method that has fewer."""
+    verdict: str
+
+
+def rows(groups: Sequence[Group], against: str, metric: str) -> tuple[list[LeadRow], list[str]]:
+    """And a note for each pair that cannot be compared."""
+    others = {
+        (group.suite, group.env): group
+        for group in groups
+        if group.method.casefold() == against.casefold() and group.values(metric)
+    }
+    if not others:
+        names = [group.method for group in groups if group.values(metric)]
+        raise InputError(f"--against {against}: no result with a {metric} has this method. {suggest(against, names)}")
+    found, notes = [], []
+    for group in groups:
+        other, ours = others.get((group.suite, group.env)), group.values(metric)
+        if other is None or other is group or not ours:
+            continue
+        if reason := unlike([group, other]):
+            notes.append(f"{group.env}: {group.method} is not compared with {other.method}: they had {reason}.")
+            continue
+        lead, count = statistics.lead([ours], [other.values(metric)]), min(len(ours), len(other.values(metric)))
+        found.append(LeadRow(group.suite, group.env, group.method, other.method, metric, *lead, count, lead.verdict))
+    return found, notes
+
+
+def grids(found: Sequence[LeadRow], notes: Sequence[str]) -> list[Grid]:
+    by_suite: dict[str, list[list[str]]] = defaultdict(lambda: [["Method", "Seeds", "Lead", "95% interval", "Verdict"]])
+    for row in found:
+        lead, *ends = (
+            EMPTY if value is None else figure(value, None, row.metric) for value in (row.lead, row.low, row.high)
+        )
+        span = EMPTY if row.low is None else " to ".join(ends)
+        by_suite[row.suite].append([f"{row.env}, {row.method}", str(row.n), lead, span, row.verdict])
+    return [
+        Grid.of(
+            f"{suite}: lead over {found[0].against} in {METRICS[found[0].metric].title}",
+            texts,
+            [statistics.TEST, *notes],
+        )
+        for suite, texts in by_suite.items()
+    ]

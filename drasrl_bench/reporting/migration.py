@@ -1,0 +1,47 @@
+"""Bringing a stored result up to date as it is read. Its file is never changed."""
+
+from typing import Any
+
+from drasrl_bench.envs import family_of
+from drasrl_bench.files import digest
+
+_PLUGIN_KEYS = {"reward": "learner", "policy": "backend", "demonstrator": "backend"}
+_FORMAT_1_VERSIONS = {"drasrl": "1", "drex": "1", "ssrr": "2", "cleanrl-ppo": "1", "sb3-ppo": "1", "sb3-sac": "1"}
+_FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FORMAT_1_VERSIONS.items()}
+_FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
+
+ADDED_SETTINGS: dict[str, dict[str, Any]] = {
+    "demos": {"map": {}, "observed": "before"},
+    "ranked": {"held_episodes": 0, "idle_steps": None},
+    "shaping": {"limit": 10.0},
+    "evaluation": {"noise": 0.0, "clone": False},
+    "drex": {"pair_levels": False},
+    "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},
+    "sb3-ppo": {"clip_value": False},
+}
+"""By section or by plugin: for each setting that a stored result may lack, the value that it was made with."""
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    settings, stages = content.get("settings", {}), content.get("stages", {})
+    code = dict.fromkeys(stages, "1")
+    for section, key in _PLUGIN_KEYS.items():
+        if name := settings.get(section, {}).get(key):
+            # Another's plugin is known only within the `recipe`, and standardised inputs were cut at ±10.
+            known = name in _FORMAT_1_PLUGINS and not settings[section].get("standardize")
+            code[f"{section}.{key}"] = _FORMAT_1_PLUGINS[name] if known else "format 1"
+    return content | {
+        "family": family_of(settings.get("env", {}).get("id") or content["env"]),
+        "code": code,
+        "stages": {name: {**stage, "learning": name in _FORMAT_1_LEARNING} for name, stage in stages.items()},
+    }
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    if content["format"] == 1:
+        content = _from_format_1(content)
+    for section, values in content.get("settings", {}).items():
+        for owner in (section, values.get(_PLUGIN_KEYS.get(section, ""))):
+            for key, value in ADDED_SETTINGS.get(owner, {}).items():
+                values.setdefault(key, value)
+    return content

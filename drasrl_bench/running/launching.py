@@ -1,0 +1,138 @@
+"""What `run`, `learn` and `demos export` share: checking a plan, showing it, and carrying it out."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.errors import InputError, require
+from drasrl_bench.files import make_folder
+from drasrl_bench.messages import say, some
+from drasrl_bench.names import counted, printable
+from drasrl_bench.publishing import exclusively, recover
+from drasrl_bench.running.devices import check_device, choose_device, default_jobs, has_bfloat16
+from drasrl_bench.running.execution import Command
+from drasrl_bench.running.in_process import run_in_process
+from drasrl_bench.running.inventory import in_use
+from drasrl_bench.running.job import Job
+from drasrl_bench.running.local import Scheduler
+from drasrl_bench.running.plan import Plan, make_plan
+from drasrl_bench.running.progress import Display
+from drasrl_bench.running.slurm import run_on_slurm
+from drasrl_bench.running.store import Store
+from drasrl_bench.suite.cells import Cell
+from drasrl_bench.suite.slurm_settings import SlurmSettings
+
+
+@dataclass(frozen=True)
+class Launch:
+    out: Path
+    cache: Path | None = None
+    jobs: int | None = None
+    device: str = "auto"
+    until: str | None = None
+    force: bool = False
+    debug: bool = False
+    slurm: SlurmSettings | None = None
+
+    @property
+    def store(self) -> Store:
+        return Store(self.cache or self.out / ".cache")
+
+    def _bfloat16(self) -> bool:
+        """What `auto` comes to. A cluster's nodes cannot be asked from here: its GPUs are taken to have it."""
+        return (
+            self.slurm.gpus > 0 and self.device != "cpu"
+            if self.slurm
+            else has_bfloat16(choose_device(self.device, True))
+        )
+
+    def plan(self, cells: Sequence[Cell], registry: Registry) -> Plan:
+        if self.out.is_file():
+            raise InputError(f"--out {self.out}: this is a file, and must be a folder.")
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise InputError(f"--jobs {self.jobs}: give a whole number above 0.")
+        if self.slurm and self.debug:
+            raise InputError("--debug runs jobs in this process, so it cannot go with --executor slurm.")
+        for cell in cells if self.slurm else ():
+            if cell.setup.environment.source == "process":
+                raise InputError(f"{cell.env} is registered in this process alone. For Slurm, name it as module:Id.")
+        check_device(self.device, here=self.slurm is None)
+        if any(cell.setup.settings["compute"]["tensorboard"] for cell in cells):
+            require("tensorboard", "tensorboard")
+        recover(self.out)
+        plan = make_plan(cells, self.store, self.out, self.until, self.force, self._bfloat16)
+        for note in [*registry.problems, *dict.fromkeys(plan.notes)]:
+            say(note)
+        return plan
+
+    def preview(self, plan: Plan) -> None:
+        missing, pending = set(plan.missing), set(plan.pending)
+        lines = []
+        for job in plan.jobs:
+            stages = [f"{stage} ({'run' if node in missing else 'cached'})" for stage, node in job.nodes.items()]
+            lines.append(f"{printable(job.title)}: {', '.join(stages) if job in pending else 'done'}")
+        print("\n".join([*lines, _size(plan)]))
+        if plan.conflicts and not self.force:
+            say(_conflicts(plan))
+
+    def check(self, plan: Plan) -> None:
+        if plan.conflicts and not self.force:
+            raise InputError(_conflicts(plan))
+        if plan.pending:
+            make_folder(self.out)
+            make_folder(self.store.root)
+            with exclusively(self.out):  # its lock marks the folder as ours, should it lie among demonstrations
+                pass
+
+    def carry_out(self, plan: Plan, registry: Registry) -> dict[Job, str]:
+        """The jobs that failed, each with its reason."""
+        self.check(plan)
+        say(_size(plan))
+        if not plan.pending:
+            return {}
+        paths = self.out.resolve(), self.store.root.resolve()
+        command = Command(*paths, registry.files, self.device, time.time(), debug=self.debug)
+        try:
+            with in_use(command.cache, command.out), Display(len(plan.pending), plain=self.debug) as display:
+                return self._execute(plan, command, display)
+        except KeyboardInterrupt:
+            then = "waits for the Slurm tasks, which go on" if self.slurm else "goes on from the last checkpoints"
+            say(f"Stopped. The same command {then}.")
+            raise
+
+    def _execute(self, plan: Plan, command: Command, display: Display) -> dict[Job, str]:
+        if self.slurm:
+            return run_on_slurm(plan, command, self.slurm, display)
+        origins = [job.origin for job in plan.pending]
+        # No other process could make an environment that was registered in this one.
+        if self.debug or any(origin.world.fingerprint.code for origin in origins):
+            return run_in_process(plan, command, display)
+        threads = max(origin.settings["compute"]["threads"] for origin in origins)
+        jobs = self.jobs or default_jobs(self.device, any(origin.world.frames for origin in origins), threads)
+        scheduler = Scheduler(plan, command, jobs, display)
+        scheduler.run()
+        return scheduler.failures
+
+
+def failure_report(plan: Plan, failures: dict[Job, str]) -> str:
+    lines = [f"{job.title}: {reason}" for job, reason in failures.items()]
+    return f"{len(failures):,} of {counted(len(plan.pending), 'job')} failed:\n{some(lines)}"
+
+
+def _size(plan: Plan) -> str:
+    if not plan.pending:
+        return f"{counted(len(plan.jobs), 'job')}, all done already."
+    done = len(plan.jobs) - len(plan.pending)
+    return (
+        f"{counted(len(plan.jobs), 'job')}, {done:,} done already: {counted(len(plan.missing), 'stage')} to run, with"
+        f" up to {plan.steps:,} steps of RL."
+    )
+
+
+def _conflicts(plan: Plan) -> str:
+    return (
+        f"{counted(len(plan.conflicts), 'file')} of another run would be replaced:\n{some(plan.conflicts)}\n"
+        "Give another --out, or --force to replace."
+    )

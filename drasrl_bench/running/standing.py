@@ -1,0 +1,96 @@
+"""How a job stands to the files that are already where its own would go."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from drasrl_bench.errors import InputError
+from drasrl_bench.files import file_digest
+from drasrl_bench.pipeline.methods import STAGES
+from drasrl_bench.reporting.results import NotOursToReplace, Result, read_result
+from drasrl_bench.running.job import Job, Origin
+from drasrl_bench.training.weights import read_weights
+
+KEPT = list(dict.fromkeys(name for stage in STAGES.values() for name in stage.output().kept))
+
+
+class Standing(NamedTuple):
+    state: Literal["done", "pending", "conflict"]
+    """Only `--force` goes ahead with a conflict."""
+    reason: str = ""
+
+
+def _difference(result: Result, origin: Origin) -> str | None:
+    if result.baseline != origin.baseline:
+        return "it is of another baseline"
+    for section, stored in result.settings.items():
+        if (wanted := origin.settings.get(section)) is None:
+            return f"it has {section} settings, and this run has none"
+        if stored != wanted:
+            if ("file_sha256" in stored) != ("file_sha256" in wanted):
+                return "one has its demonstrations from a file, and the other from a demonstrator"
+            key = next(key for key in stored | wanted if stored.get(key, ...) != wanted.get(key, ...))
+            return f"its {section}.{key} is {stored.get(key)!r}, not {wanted.get(key)!r}"
+    fingerprint = origin.world.fingerprint
+    if result.behaviour != fingerprint.key and (result.behaviour or fingerprint.files):
+        return "the environment has been edited since, or behaves otherwise here"
+    for name, version in result.code.items():
+        if origin.code.get(name) != version:
+            whose = f"the plugin '{result.setting(name)}'" if "." in name else f"the stage {name}"
+            return f"it was made by other code of {whose}"
+    return None
+
+
+def _is_a_model(path: Path) -> bool:
+    try:
+        return bool(read_weights(path))
+    except InputError:
+        return False
+
+
+def spoilt_models(path: Path, result: Result) -> list[Path]:
+    """The files beside a result that are gone, or are no longer what it says. Format 1 has no hashes of them."""
+    folder = path.with_suffix("")
+    if result.format == 1:
+        names = [STAGES[stage].output().kept[0] for stage in result.stages if STAGES[stage].output().kept]
+        return [folder / name for name in names if not _is_a_model(folder / name)]
+    files = {folder / name: sha for name, sha in result.files.items()}
+    return [file for file, sha in files.items() if not file.is_file() or file_digest(file) != sha]
+
+
+def _free(path: Path, result: Result | None = None, note: str = "") -> Standing:
+    """Pending, unless a file of the user's lies where a model is to go."""
+    if (folder := path.with_suffix("")).exists():
+        spoilt = spoilt_models(path, result) if result else []
+        for file in (folder / name for name in KEPT):
+            if file.exists() and (file in spoilt or not _is_a_model(file)):
+                return Standing("conflict", f"{file}: it is not as this command left it")
+    return Standing("pending", note)
+
+
+def standing(job: Job, whole: Origin, stopped_early: Callable[[Collection[str]], bool], force: bool) -> Standing:
+    """`whole` is the job's origin without `--until`. `stopped_early` says if an `--until` gives such stages."""
+    if job.path is None:
+        return Standing("pending")
+    if not job.path.exists():
+        return _free(job.path)
+    try:
+        result = read_result(job.path)
+    except NotOursToReplace as error:
+        return Standing("conflict", str(error))
+    except InputError as error:
+        return _free(job.path, note=f"{error} It is made again.")
+    if (result.suite, result.env, result.method) != (job.suite, job.env, job.method):
+        return Standing(
+            "conflict", f"{job.path}: it holds '{result.method}' in '{result.env}' of the suite '{result.suite}'"
+        )
+    if reason := _difference(result, whole):
+        return Standing("conflict", f"{job.path}: {reason}")
+    if not stopped_early(result.stages):
+        return Standing("conflict", f"{job.path}: it has other stages than this run: {', '.join(result.stages)}")
+    if not result.stages.keys() >= job.nodes.keys():
+        return _free(job.path, result)
+    # A results folder may travel without its models. --force makes them again, unless --until would drop a stage.
+    if force and result.stages.keys() == job.nodes.keys() and (spoilt := spoilt_models(job.path, result)):
+        return Standing("pending", f"{spoilt[0]} is damaged or gone, and is made again.")
+    return Standing("done")

@@ -1,0 +1,43 @@
+"""`demos export`: a suite's demonstrations as files, with a copy of the suite that reads them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.errors import JobsFailed
+from drasrl_bench.pipeline.stages.demos import Demos
+from drasrl_bench.publishing import publish, require_ours
+from drasrl_bench.running.launching import Launch, failure_report
+from drasrl_bench.suite.cells import expand
+from drasrl_bench.suite.exporting import exported
+from drasrl_bench.suite.loading import Suite
+from drasrl_bench.suite.writing import as_yaml
+
+_HEADING = "# Written by `drasrl-bench demos export`: the suite, reading the demonstrations beside this file.\n"
+
+
+def export_demos(suite: Suite, envs: Sequence[str], plugins: Sequence[Path], launch: Launch) -> list[Path]:
+    """Returns the files, the suite's last. Demonstrations are data: not even our own are replaced without force."""
+    registry, out = Registry([*suite.plugins, *plugins]), launch.out
+    plan = launch.plan(expand(suite, registry, envs, seeds=suite.seeds[:1]), registry)
+    entries, names = exported(
+        suite, [(job.env, job.method, job.nodes["demos"].key) for job in plan.jobs], registry.files
+    )
+    sources = {out / name: launch.store.folder("demos", key) for key, name in names.items()}
+    texts = {out / file.name: file.read_bytes() for file in registry.files}
+    texts[out / "suite.yaml"] = (_HEADING + as_yaml(entries)).encode()
+
+    def contents() -> dict[Path, bytes]:
+        return {
+            path: Demos.load(folder).file.read_bytes() for path, folder in sources.items() if folder.exists()
+        } | texts
+
+    known = contents()
+    different = [
+        path for path in sources | texts if path.exists() and (path.is_dir() or path.read_bytes() != known.get(path))
+    ]
+    require_ours(out, different, launch.force, even_ours=True)
+    if failures := launch.carry_out(plan, registry):
+        raise JobsFailed(failure_report(plan, failures))
+    publish(out, contents(), launch.force, even_ours=True)
+    return [*sources, *texts]

@@ -1,0 +1,87 @@
+"""The environment and the RL that a reward learner is lent. Neither shows it a true reward, or the score."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from drasrl_bench.api.backend import Backend
+from drasrl_bench.api.learner import RewardLearner, Trained, Trainer
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api.stepping import BatchedEnv, RewardFreeEnv
+from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.collect import Noise, play
+from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.seeding import stream
+from drasrl_bench.training.agent import train_agent
+from drasrl_bench.training.objective_env import PlainEnv
+from drasrl_bench.training.objectives import LearnedObjective
+from drasrl_bench.training.rounds import Rounds
+from drasrl_bench.training.shaping import Shaping, finite_rewards
+from drasrl_bench.training.stage_run import StageRun
+
+
+class LearnerEnv(RewardFreeEnv):
+    def __init__(
+        self, environment: Environment, rng: np.random.Generator, threads: int = 1, noise: Noise = "uniform"
+    ) -> None:
+        self.spaces, self.time_limit = environment.spaces, environment.time_limit
+        self._environment, self._rng, self._threads, self._noise = environment, rng, threads, noise
+
+    def rollouts(self, act: Callable[[np.ndarray], np.ndarray], noise_levels: np.ndarray) -> Episodes:
+        levels = np.asarray(noise_levels, dtype=float)
+        return play(
+            self._environment,
+            lambda observations: act(self.spaces.mask(observations)),
+            len(levels),
+            self._rng,
+            noise_levels=levels,
+            noise=self._noise,
+            threads=self._threads,
+        ).episodes
+
+    def batch(self, count: int) -> BatchedEnv:
+        return PlainEnv(self._environment, count, self._rng, self._threads, masked=True)
+
+
+@dataclass(frozen=True)
+class BackendTrainer(Trainer):
+    _environment: Environment
+    _backend: Backend
+    _sources: dict[str, Callable[[], Any]]
+    _reshape: Callable[[RewardModel], Shaping]
+    _run: StageRun
+
+    def train(
+        self,
+        model: RewardModel,
+        steps: int,
+        learner: RewardLearner | None = None,
+        noise_levels: Sequence[float] = (),
+        settings: Mapping[str, Any] | None = None,
+    ) -> Trained:
+        spaces, config, seed = self._environment.spaces, self._backend.config, int(self._run.rng.integers(2**32))
+        known = {key: value for key, value in (settings or {}).items() if key in type(config).model_fields}
+        backend = type(self._backend)(type(config)(**(dict(config) | known)))
+        run, training = replace(self._run, rng=stream(seed, "backend"), steps=steps, checkpoint=None), model.training
+        policy, shaping = backend.build(spaces), self._reshape(run.place(model).eval())
+        if learner is None:
+            objective = LearnedObjective(model, shaping, spaces)
+        else:
+            objective = Rounds(
+                model,
+                shaping,
+                spaces,
+                learner=learner,
+                sources=self._sources,
+                reshape=self._reshape,
+                run=run,
+                rng=stream(seed, "update"),
+                replay=backend.replay != "none",
+            )
+        train_agent(backend, policy, self._environment, objective, run, masked=True, noise_levels=noise_levels)
+        model.train(training)
+        return Trained(
+            policy, lambda episodes: objective.shaper.settled(finite_rewards(model, episodes), episodes.actions)
+        )
