@@ -108,7 +108,7 @@ def find_boundaries(columns: Columns, mapped: set[str], closing: np.ndarray, ope
     A `closing` row holds only an episode's last observation, and an `opening` row only its first.
     """
     rows = len(columns.arrays["actions"])
-    roles = [
+    roles: list[str] = [
         role for role in ("episode_lengths", "episode_ends", "episode", "episode_starts") if role in columns.arrays
     ]
     for role in sorted(roles, key=lambda role: role not in mapped):
