@@ -16,7 +16,7 @@ SURPRISE = 6.0
 """A value jumps when it misses the regression by this many times what four steps in five stay within."""
 ALONE = 4.0
 """It must also miss by this many times more than in the steps around, where the regression may merely be poor."""
-LEAP = 12.0
+LEAP = 2.0
 """A value leaps when it moves this many times farther than in four steps in five."""
 
 
@@ -48,7 +48,7 @@ class _Detector:
         before, after = transitions(self._episodes, steps)
         strides = np.abs(after - before)[:, smooth] / self._stride
         at_start = ((after >= self._low) & (after <= self._high)).all(axis=1)
-        suspect = (at_start & (strides > 1).any(axis=1)) | (2 * (strides > LEAP).sum(axis=1) > count)
+        suspect = (at_start & (strides > 1).any(axis=1)) | (4 * (strides > LEAP).sum(axis=1) > 3 * count)
         steps, before, strides, at_start = steps[suspect], before[suspect], strides[suspect], at_start[suspect]
         earlier, misses, later = (
             np.abs(self._model.residuals((steps + offset) % self._episodes.step_count))[:, smooth]
@@ -64,7 +64,8 @@ class _Detector:
         back = (sudden & (outside > 0)).sum(axis=1) >= several
         back |= afar.sum(axis=1) >= max(3, count / 2)
         resets = at_start & (most | back)
-        leaps = 2 * (alone & (strides > LEAP)).sum(axis=1) > count
+        # An impact changes velocities, which are about half of a state, and leaves the positions where they were.
+        leaps = 4 * (alone & (strides > LEAP)).sum(axis=1) > 3 * count
         return steps[resets], steps[leaps & ~resets]
 
 

@@ -93,7 +93,8 @@ class _Sheet:
         if column.dtype.kind in "biuf":
             self._note(".", self._commas_allowed and (column.astype(float) % 1).any())
             return column.to_numpy(dtype=float, copy=True)
-        if column.str.startswith(("[", "(")).any():
+        # `(0.5)` is no tuple: it is how a spreadsheet may write a negative number.
+        if column.str.match(r"\[|\(.*,[ )]").any():
             return self._vectors(name, column)
         if self._commas_allowed:
             for mark in ".,":
