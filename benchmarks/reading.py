@@ -37,8 +37,10 @@ from drasrl_bench.episodes.types import Episodes
 from measuring import record, use_one_core
 
 LENGTH = 1000
-SETS, EPISODES = 10, 5
+SEEDS, EPISODES = range(100, 110), 5
 NOISE_LEVELS = {"random": 1.0, "noisy": 0.2, "scripted": 0.0}
+POOLS: list[Any] = []
+"""An Arrow pool must outlive every buffer that came from it."""
 
 
 def write_formats(folder: Path, steps: int) -> dict[str, tuple[Path, ReadOptions]]:
@@ -103,9 +105,9 @@ def write_formats(folder: Path, steps: int) -> dict[str, tuple[Path, ReadOptions
 
 
 def cost(path: Path, options: ReadOptions, environment: Environment) -> tuple[float, float]:
-    """The least seconds of three readings, and the most megabytes that NumPy, Python and Arrow held during one."""
+    """The least seconds of five readings, and the most megabytes that NumPy, Python and Arrow held during one."""
     seconds = []
-    for _ in range(3):
+    for _ in range(5):
         began = time.process_time()
         read_demos(path, environment, options)
         seconds.append(time.process_time() - began)
@@ -118,10 +120,6 @@ def cost(path: Path, options: ReadOptions, environment: Environment) -> tuple[fl
     tracemalloc.stop()
     pa.set_memory_pool(usual)
     return min(seconds), peak / 2**20
-
-
-POOLS: list[Any] = []
-"""A pool must outlive every buffer that came from it."""
 
 
 def growth(folder: Path) -> dict[str, dict[str, float]]:
@@ -144,9 +142,10 @@ def growth(folder: Path) -> dict[str, dict[str, float]]:
 def large_npz(folder: Path) -> dict[str, float]:
     """The peak memory of reading and checking, over the size of the arrays."""
     environment, rng = open_environment(EnvSpec(id="HalfCheetah-v5")), np.random.default_rng(0)
-    arrays = {"observations": rng.random((10**6, 17), np.float32), "actions": rng.random((10**6, 6), np.float32)}
-    np.savez(folder / "large.npz", **arrays, episode_lengths=np.full(1000, 1000))
-    size = sum(array.nbytes for array in arrays.values())
+    steps = 6_000_000
+    arrays = {"observations": rng.random((steps, 17), np.float32), "actions": rng.random((steps, 6), np.float32)}
+    np.savez(folder / "large.npz", **arrays, episode_lengths=np.full(steps // LENGTH, LENGTH))
+    size = sum(arrays.pop(name).nbytes for name in list(arrays))
     tracemalloc.start()
     checks.examine(read_demos(folder / "large.npz", environment), environment)
     peak = tracemalloc.get_traced_memory()[1]
@@ -202,7 +201,7 @@ def verdicts(episodes: Episodes, environment: Environment, file: Path) -> dict[s
 
 
 def detection(folder: Path) -> dict[str, dict[str, dict[str, int]]]:
-    """Of `SETS` sets, by environment and demonstrator."""
+    """Of one set for each of `SEEDS`, by environment and demonstrator."""
     figures: dict[str, dict[str, dict[str, int]]] = {}
     # The probe is seeded, so one for each environment saves time and changes nothing.
     with mock.patch.object(checks, "probe", functools.cache(checks.probe)):
@@ -210,8 +209,7 @@ def detection(folder: Path) -> dict[str, dict[str, dict[str, int]]]:
             environment = open_environment(EnvSpec(id=name))
             for kind, level in NOISE_LEVELS.items():
                 sets = [
-                    verdicts(demonstrate(environment, level, seed), environment, folder / "d.npz")
-                    for seed in range(SETS)
+                    verdicts(demonstrate(environment, level, seed), environment, folder / "d.npz") for seed in SEEDS
                 ]
                 figures.setdefault(name, {})[kind] = {key: sum(each[key] for each in sets) for key in sets[0]}
     return figures

@@ -10,6 +10,7 @@ from drasrl_bench.episodes.columns import Columns, load_columns
 from drasrl_bench.episodes.formats.table import Misleading, Table
 from drasrl_bench.episodes.naming import Chosen
 from drasrl_bench.episodes.options import ReadOptions
+from drasrl_bench.episodes.slicing import keep_rows
 from drasrl_bench.errors import InputError
 from drasrl_bench.spaces import Spaces
 
@@ -99,7 +100,7 @@ def _rewards(columns: Columns, idle: np.ndarray) -> np.ndarray | None:
         raise InputError(
             f"{columns.name('rewards')} has the shape {rewards.shape}, and there are {len(idle):,} actions."
         )
-    rewards = rewards.ravel()[~idle] if idle.any() else rewards.ravel()
+    rewards = keep_rows(rewards.ravel(), ~idle)
     if (row := conversion.first_not_finite(rewards)) is not None:
         raise Misleading(f"reward {row:,} is NaN or infinite. If they are not known, leave them out: --map rewards=.")
     return rewards
@@ -169,7 +170,7 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
         rows, counts = np.insert(rows, ends[complete], last[complete], axis=0), counts + complete
 
     actions = columns.arrays.pop("actions")
-    actions, beyond = conversion.convert_actions(actions[~idle] if idle.any() else actions, spaces, version > 0)
+    actions, beyond = conversion.convert_actions(keep_rows(actions, ~idle), spaces, version > 0)
     rewards, firsts = _rewards(columns, idle), np.cumsum(lengths) - lengths
     returns = None
     if rewards is not None:
@@ -180,11 +181,11 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
     if not complete.all():
         whole = np.ones(len(actions), dtype=bool)
         whole[(firsts if after else firsts + lengths - 1)[~complete]] = False
-        actions = actions[whole]
-        rewards = None if rewards is None else rewards[whole]
+        actions = keep_rows(actions, whole)
+        rewards = None if rewards is None else keep_rows(rewards, whole)
     transitions = lengths - ~complete
     if not transitions.all():
-        rows, counts = rows[np.repeat(transitions > 0, counts)], counts[transitions > 0]
+        rows, counts = keep_rows(rows, np.repeat(transitions > 0, counts)), counts[transitions > 0]
     if spaces.frame_stack > stack and len(rows):
         rows = conversion.single_frames(rows, counts)
     conversion.mask_in_place(rows, spaces)

@@ -53,10 +53,15 @@ def _by_label(columns: Columns, rows: int) -> np.ndarray:
             f" episode, use --map episode_lengths=NAME or episode_ends=NAME; or leave it out with --map episode=."
         )
     again = np.delete(firsts, np.unique(labels[firsts], return_index=True)[1])
-    if len(wrong := np.union1d(again, np.flatnonzero(_restarts(columns, rows) & ~changes) + 1)):
+    if len(again):
         raise InputError(
-            f"{columns.place(wrong[0])} is out of order. Sort the rows by episode, then by step. If"
+            f"{columns.place(again[0])} is out of order. Sort the rows by episode, then by step. If"
             f" {columns.name('episode')} is a flag, map it to truncated or episode_starts instead."
+        )
+    if len(back := np.flatnonzero(_restarts(columns, rows) & ~changes)):
+        raise InputError(
+            f"{columns.place(back[0] + 1)} is out of order. Sort the rows by episode, then by step. If"
+            f" {columns.name('step')} does not count the steps, leave it out with {flag('step', [])}."
         )
     return np.append(firsts[1:], rows)
 

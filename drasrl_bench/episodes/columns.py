@@ -8,6 +8,7 @@ import numpy as np
 from drasrl_bench.episodes.formats.table import Misleading, Table
 from drasrl_bench.episodes.naming import Chosen, leaves
 from drasrl_bench.episodes.roles import OBSERVED
+from drasrl_bench.episodes.slicing import keep_rows
 from drasrl_bench.errors import InputError
 from drasrl_bench.spaces import Layout, Spaces
 
@@ -102,7 +103,7 @@ def _unstack(loaded: dict[str, list[np.ndarray]], columns: Columns) -> None:
         for index, part in enumerate(parts):
             if part.shape[:2] in ((episodes, steps), (episodes, steps + 1)):
                 real = np.arange(part.shape[1]) < columns.blocks[:, None] + part.shape[1] - steps
-                parts[index] = part.reshape(-1, *part.shape[2:]) if real.all() else part[real]
+                parts[index] = keep_rows(part.reshape(-1, *part.shape[2:]), real.ravel())
             elif role == "episode" and part.shape == (episodes,):
                 parts[index] = np.arange(episodes).repeat(columns.blocks)
 

@@ -1,23 +1,16 @@
 """A file's observations and actions in the form that models see. Large arrays are changed in place."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from drasrl_bench.episodes.formats.table import Misleading, check_size
 from drasrl_bench.episodes.naming import leaves
+from drasrl_bench.episodes.slicing import slices
 from drasrl_bench.spaces import Layout, Spaces
 
-SLICE_VALUES = 2**16
 ROUNDING = 1e-3
 """How far beyond a bound, as a share of the range, an action may lie and still count as on it."""
-
-
-def slices(array: np.ndarray) -> Iterator[slice]:
-    """Runs of rows so short that temporary copies of one cost no memory to speak of."""
-    rows = max(1, SLICE_VALUES // max(1, math.prod(array.shape[1:])))
-    return (slice(start, start + rows) for start in range(0, len(array), rows))
 
 
 def first_not_finite(array: np.ndarray) -> int | None:

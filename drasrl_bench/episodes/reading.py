@@ -176,13 +176,18 @@ def _if_known(pieces: list[Piece], name: str, dtype: type) -> np.ndarray | None:
     return _joined(pieces, name, dtype) if all(getattr(piece, name) is not None for piece in pieces) else None
 
 
+def _why_short(marks: Marks) -> str:
+    if marks.held:
+        return f" '{marks.held.name}' stays on; leave it out with {marks.held.leave_out}."
+    return f" Their ends come from {marks.source}; --map ROLE= leaves a role out." if marks.source else ""
+
+
 def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> Demonstrations:
     """Raises InputError for a file that cannot be read, and its subclass Misleading for data that does not fit."""
     with enough_memory(path):
         pieces, marks = _read_pieces(path, environment.spaces, options)
         if not any(piece.transitions.any() for piece in pieces):
-            held = f" '{marks.held.name}' stays on; leave it out with {marks.held.leave_out}." if marks.held else ""
-            raise InputError(f"{path}: there are no episodes here with two observations or more.{held}")
+            raise InputError(f"{path}: there are no episodes here with two observations or more.{_why_short(marks)}")
         warnings = list(dict.fromkeys(warning for piece in pieces for warning in piece.warnings))
         if len({piece.rewards is None for piece in pieces}) > 1:
             warnings.append("only some episodes have rewards, so none are used.")
