@@ -146,7 +146,7 @@ def _check_bounds(demos: Demonstrations, environment: Environment, findings: Fin
 
 
 def examine(demos: Demonstrations, environment: Environment) -> Findings:
-    """Steps the environment for up to about a second, from fixed seeds."""
+    """Steps the environment for a few seconds at most, from fixed seeds."""
     findings, episodes, spaces = Findings(warnings=list(demos.warnings)), demos.recording.episodes, environment.spaces
     probed = probe(environment)
     _check_bounds(demos, environment, findings)

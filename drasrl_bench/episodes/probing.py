@@ -13,8 +13,10 @@ from drasrl_bench.errors import InputError, describe
 RESETS = 40
 STEPS = 1500
 EPISODE_STEPS = 100
-SECONDS = 1.0
-"""A slow environment is stepped for about this long, if that gives the least numbers of resets and steps."""
+SECONDS = 4.0
+"""A slow environment is stepped for about this long, if that gives the least numbers of resets and steps.
+
+Gymnasium's own need a tenth of it, so a busy machine does not change what the checks find."""
 LEAST_RESETS = 8
 LEAST_STEPS = 100
 WIDEST = 64

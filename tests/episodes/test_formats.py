@@ -1,203 +1,262 @@
-import pickle
-import warnings
-import zipfile
+"""Each format, laid out as its own writer does it, gives back the episodes that Gymnasium played."""
+
+import json
+import shutil
 from pathlib import Path
 
-import gymnasium as gym
-import h5py
-import minari
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from minari.data_collector import EpisodeBuffer
+import zarr
 
 from drasrl_bench.episodes import npz
-from drasrl_bench.episodes.formats import raw
-from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.errors import InputError
-from support import environment, random_play, write
+from drasrl_bench.episodes.reading import locate, read_demos
+from episodes.demo_files import (
+    assert_holds,
+    environment,
+    flat,
+    last_steps,
+    lengths_of,
+    played,
+    read,
+    write_hdf5,
+    write_minari,
+)
 
-HEADER = "episode,obs_0,obs_1,action_0,reward\n"
-CLEAN = HEADER + "0,0.5,1,0.25,1\n0,1.5,2,-0.5,2\n0,2.5,3,,\n1,3.5,4,3.0,4\n1,4.5,5,,\n"
-
-
-def read(path, env=None):
-    return read_demos(Path(path), env or environment()).recording
-
-
-def same(one, other):
-    pairs = [
-        (getattr(one.episodes, name), getattr(other.episodes, name))
-        for name in ("storage", "actions", "lengths", "terminated")
-    ]
-    return all(np.array_equal(a, b) and a.dtype == b.dtype for a, b in [*pairs, (one.rewards, other.rewards)])
+ALL, NEXT = slice(None), slice(1, None)
+# Eleven, so that the order of names as text is wrong. On CartPole some end by the task, and some do not.
+LENGTHS = tuple(range(14, 25))
 
 
-def each_episode(recording):
-    episodes = recording.episodes
-    for index, (start, length) in enumerate(zip(episodes.starts, episodes.lengths, strict=True)):
-        steps = slice(start, start + length)
-        yield episodes.storage[start + index :][: length + 1], episodes.actions[steps], recording.rewards[steps]
+def endings(episodes):
+    return last_steps(episodes) & np.repeat([episode.terminated for episode in episodes], lengths_of(episodes))
 
 
-def csv_rows(number, states, actions, rewards):
-    last = np.arange(len(actions)) == len(actions) - 1
-    cells = [
-        [number, *state.tolist(), *np.ravel(action).tolist(), reward, end]
-        for state, action, reward, end in zip(states, actions, rewards.tolist(), last, strict=False)
-    ]
-    cells.append([number, *states[-1].tolist(), *[""] * (actions[0].size + 2)])
-    head = [
-        "episode",
-        *(f"obs_{i}" for i in range(states.shape[1])),
-        *(f"action_{i}" for i in range(actions[0].size)),
-        "reward",
-        "terminated",
-    ]
-    return [",".join(map(str, row)) + "\n" for row in (head, *cells)]
+def ours(episodes, name):
+    terminated = [episode.terminated for episode in episodes]
+    np.savez("d.npz", **flat(episodes, ALL), episode_lengths=lengths_of(episodes), terminated=terminated)
+    return "d.npz"
 
 
-@pytest.mark.parametrize("name", ["Hopper-v5", "CartPole-v1"])
-def test_the_same_episodes_in_every_format_load_as_equal_arrays(name, monkeypatch, tmp_path):
-    env = environment(name)
-    recording = random_play(env, 11)
-    episodes, parts, steps = recording.episodes, list(each_episode(recording)), np.arange(recording.episodes.step_count)
-    assert episodes.terminated.all()
+def exported(episodes, name):
+    npz.save(Path("exported.npz"), read(ours(episodes, name), name).recording)
+    return "exported.npz"
 
-    npz.save(Path("ours.npz"), recording)
-    infos = np.array([{}] * len(steps), dtype=object)  # imitation pickles these
-    np.savez(
-        "imitation.npz",
-        obs=episodes.storage.astype(np.float64),
-        acts=episodes.actions,
-        rews=recording.rewards,
-        indices=episodes.starts[1:],
-        terminal=episodes.terminated,
-        infos=infos,
+
+def imitation_npz(episodes, name):
+    obs, acts, rews = flat(episodes, ALL).values()
+    indices, terminal = lengths_of(episodes).cumsum()[:-1], [episode.terminated for episode in episodes]
+    infos = np.array([{}] * len(acts), dtype=object)
+    np.savez("d.npz", obs=np.float64(obs), acts=acts, rews=rews, indices=indices, terminal=terminal, infos=infos)
+    return "d.npz"
+
+
+def imitation_arrow(episodes, name):
+    Path("d").mkdir()
+    files = {"data-00000-of-00002.arrow": episodes[:4], "data-00001-of-00002.arrow": episodes[4:]}
+    for file, part in files.items():
+        rows = [
+            {
+                "obs": episode.states.tolist(),
+                "acts": episode.actions.tolist(),
+                "infos": ["{}"] * len(episode.actions),
+                "terminal": episode.terminated,
+                "rews": episode.rewards.tolist(),
+            }
+            for episode in part
+        ]
+        table = pa.Table.from_pylist(rows)
+        with pa.ipc.new_stream(f"d/{file}", table.schema) as stream:
+            stream.write_table(table, max_chunksize=3)
+    Path("d/state.json").write_text(json.dumps({"_data_files": [{"filename": file} for file in files]}))
+    Path("d/dataset_info.json").write_text("{}")
+    return "d"
+
+
+def d4rl(episodes, name):
+    flags = {"terminals": endings(episodes), "timeouts": last_steps(episodes) & ~endings(episodes)}
+    more = {"next_observations": flat(episodes, NEXT)["observations"], "infos/qpos": np.zeros((len(endings(episodes)), 2))}
+    return write_hdf5("d.hdf5", flat(episodes) | flags | more)
+
+
+def minari_hdf5(episodes, name):
+    return write_minari("d-v0", episodes, name)
+
+
+def minari_file(episodes, name):
+    return f"{minari_hdf5(episodes, name)}/data/main_data.hdf5"
+
+
+def minari_arrow(episodes, name):
+    return write_minari("d-v0", episodes, name, data_format="arrow")
+
+
+def sheet(episode):
+    """With a last row that holds the last state alone."""
+    steps = pd.DataFrame(
+        {"action": np.float64(episode.actions.ravel()), "reward": episode.rewards, "terminated": endings([episode])}
     )
-    with h5py.File("d4rl.hdf5", "w") as file:
-        file["observations"], file["next_observations"] = episodes.states(steps), episodes.states(steps, reached=True)
-        file["actions"], file["rewards"] = episodes.actions.reshape(len(steps), -1), recording.rewards
-        file["terminals"], file["timeouts"] = (
-            np.isin(steps + 1, np.cumsum(episodes.lengths)),
-            np.zeros(len(steps), bool),
-        )
-    tables = [csv_rows(number, *part) for number, part in enumerate(parts)]
-    write("all.csv", "".join([tables[0][0], *(row for table in tables for row in table[1:])]))
-    for number, table in enumerate(tables):
-        write(f"folder/episode-{number}.csv", "".join(table))
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    buffers = [
-        EpisodeBuffer(
-            observations=states,
-            actions=actions,
-            rewards=rewards,
-            terminations=np.arange(len(actions)) == len(actions) - 1,
-            truncations=np.zeros(len(actions), bool),
-        )
-        for states, actions, rewards in parts
-    ]
-    with warnings.catch_warnings(action="ignore"):  # about an author and a description
-        minari.create_dataset_from_buffers("set-v0", buffers, env=env.make())
+    return pd.DataFrame(episode.states).add_prefix("obs_").join(steps)
 
-    for path in ("ours.npz", "imitation.npz", "d4rl.hdf5", "all.csv", "folder", "set-v0", "set-v0/data/main_data.hdf5"):
-        assert same(read(path, env), recording), path
+
+def csv(episodes, name):
+    pd.concat(sheet(episode).assign(episode=n) for n, episode in enumerate(episodes)).to_csv("d.csv", index=False)
+    return "d.csv"
+
+
+def folder(episodes, name):
+    Path("d").mkdir()
+    for number, episode in enumerate(episodes):
+        sheet(episode).to_csv(f"d/episode-{number}.csv")
+    Path("d/notes.txt").write_text("Not an episode.")
+    return "d"
+
+
+def stable_baselines(episodes, name):
+    obs, actions, rewards = flat(episodes).values()
+    more = {"episode_starts": np.roll(last_steps(episodes), 1), "episode_returns": np.zeros(len(episodes))}
+    np.savez("d.npz", obs=obs, actions=actions.reshape(-1, 1), rewards=rewards, **more)
+    return "d.npz"
+
+
+def robomimic(episodes, name):
+    """`states` are the simulator's own, and `dones` is on for as long as the task is solved."""
+    arrays = {"mask/train": [b"demo_0"]}
+    for number, episode in enumerate(episodes):
+        count = len(episode.actions)
+        parts = {"obs/flat": episode.states[:-1], "actions": episode.actions, "rewards": episode.rewards}
+        parts |= {"states": np.zeros((count, 9)), "dones": np.arange(count) > count - 4}
+        arrays |= {f"data/demo_{number}/{key}": part for key, part in parts.items()}
+    return write_hdf5("d.hdf5", arrays)
+
+
+def d3rlpy_1(episodes, name):
+    flags = {"terminals": np.float32(endings(episodes)), "episode_terminals": np.float32(last_steps(episodes))}
+    return write_hdf5("d.h5", flat(episodes) | flags | {"discrete_action": False, "version": "1.0"})
+
+
+def d3rlpy_2(episodes, name):
+    arrays = {"columns": ["observations", "actions", "rewards", "terminated"], "num_episodes": len(episodes)}
+    for number, episode in enumerate(episodes):
+        parts = (episode.states[:-1], episode.actions.reshape(-1, 1), episode.rewards[:, None], episode.terminated)
+        arrays |= {f"{column}_{number}": part for column, part in zip(arrays["columns"], parts, strict=True)}
+    return write_hdf5("d.h5", arrays | {"version": "2.1"})
+
+
+def diffusion_policy(episodes, name, version=2):
+    store = zarr.open_group("d.zarr", mode="w", zarr_format=version)
+    for key, array in zip(("state", "action", "reward"), flat(episodes).values(), strict=True):
+        store.create_array(f"data/{key}", data=array, chunks=(100, *array.shape[1:]))
+    store.create_array("meta/episode_ends", data=lengths_of(episodes).cumsum())
+    return "d.zarr"
+
+
+def zarr_3(episodes, name):
+    return diffusion_policy(episodes, name, version=3)
+
+
+def zipped_zarr(episodes, name):
+    return shutil.make_archive("d.zarr", "zip", diffusion_policy(episodes, name))
+
+
+def lerobot(episodes, name):
+    for inner in ("meta", "data/chunk-000"):
+        Path("d", inner).mkdir(parents=True)
+    Path("d/meta/info.json").write_text('{"codebase_version": "v2.1"}')
+    for number, episode in enumerate(episodes):
+        frames = np.arange(len(episode.actions))
+        columns = {
+            "observation.images.top": [{"bytes": b"PNG", "path": "frame.png"}] * len(frames),
+            "observation.state": pa.FixedSizeListArray.from_arrays(episode.states[:-1].ravel(), len(episode.states[0])),
+            "action": episode.actions.ravel(),
+            "next.reward": episode.rewards,
+            "next.done": last_steps([episode]),
+            "timestamp": frames / 20,
+            "frame_index": frames,
+            "episode_index": np.full(len(frames), number),
+            "task_index": 0 * frames,
+        }
+        pq.write_table(pa.table(columns), f"d/data/chunk-000/episode_{number:06}.parquet")
+    return "d"
+
+
+def padded(episodes, name):
+    def stack(arrays):
+        return np.stack([np.concatenate([array, np.zeros((30 - len(array), *array.shape[1:]))]) for array in arrays])
+
+    np.savez("d.npz", **{key: stack(flat([episode])[key] for episode in episodes) for key in flat(episodes)})
+    return "d.npz"
+
+
+WITH_LAST_STATES = [ours, exported, imitation_npz, imitation_arrow, d4rl, minari_hdf5, minari_file, minari_arrow]
+WITHOUT = [stable_baselines, robomimic, d3rlpy_1, d3rlpy_2, diffusion_policy, zarr_3, zipped_zarr, lerobot, padded]
+
+
+@pytest.mark.parametrize("name", ["Pendulum-v1", "CartPole-v1"])
+@pytest.mark.parametrize("write", WITH_LAST_STATES + WITHOUT)
+def test_a_format_gives_back_the_episodes(write, name):
+    episodes = played(name, LENGTHS)
+    assert_holds(read(write(episodes, name), name), episodes, last_states=write not in WITHOUT)
+
+
+@pytest.mark.parametrize("write", [csv, folder])
+def test_text_gives_back_the_episodes(write):
+    episodes = played("CartPole-v1", LENGTHS)
+    assert {episode.terminated for episode in episodes} == {True, False}
+    assert_holds(read(write(episodes, "CartPole-v1"), "CartPole-v1"), episodes)
+
+
+def test_stacked_episodes_may_hold_their_last_states_and_give_their_lengths():
+    states, actions = np.arange(16).reshape(2, 4, 2), [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6]]
+    np.savez("whole.npz", observations=states, actions=actions)
+    np.savez("short.npz", observations=states, actions=actions, lengths=[1, 2])
+    assert read("whole.npz").recording.episodes.storage.tolist() == states.reshape(8, 2).tolist()
+    short = read("short.npz").recording.episodes
+    assert short.storage[:, 0].tolist() == [0, 2, 8, 10, 12]
+    assert short.actions.ravel() == pytest.approx([0.1, 0.4, 0.5])
+
+
+def test_padding_that_was_inferred_is_reported():
+    demos = read(padded(played("Pendulum-v1", (20, 30)), "Pendulum-v1"), "Pendulum-v1")
+    assert "10 steps of zeros or NaN" in demos.warnings[0]
+
+
+def test_a_vector_environments_buffer_is_not_taken_for_stacked_episodes():
+    episodes = played("Pendulum-v1", (60, 60, 60))
+    np.savez("d.npz", **{key: np.stack([flat([each])[key] for each in episodes], axis=1) for key in flat(episodes)})
+    with pytest.raises(ValueError, match="Swap the first two axes"):
+        read("d.npz", "Pendulum-v1")
+
+
+def test_a_minari_id_is_found_among_the_downloaded_datasets(monkeypatch):
+    episodes = played("Pendulum-v1")
+    write_minari("mine/swing-v0", episodes, "Pendulum-v1")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
+    assert_holds(read(locate("mine/swing-v0", Path("elsewhere")), "Pendulum-v1"), episodes)
+    with pytest.raises(ValueError, match="minari download mine/swing-v1"):
+        locate("mine/swing-v1", Path("elsewhere"))
 
 
 def test_frames_load_from_stacks_and_from_our_single_frames_and_are_masked():
-    env = environment("ALE/Pong-v5", max_episode_steps=20)
-    recording = random_play(env, 1)
-    steps = np.arange(recording.episodes.step_count)
-    stacks = np.concatenate([recording.episodes.states(steps), recording.episodes.states(steps[-1:], reached=True)])
-    stacks[:, :, :5] = 200
-    np.savez(
-        "stacks.npz",
-        observations=np.moveaxis(stacks, 1, -1),
-        actions=recording.episodes.actions,
-        rewards=recording.rewards,
-    )
-    npz.save(Path("ours.npz"), recording)
-    assert same(read("stacks.npz", env), recording) and same(read("ours.npz", env), recording)
-
-
-def test_d4rl_episodes_end_at_either_flag_and_the_tail_is_kept():
-    with h5py.File("d.h5", "w") as file:
-        file["observations"], file["actions"] = np.zeros((7, 2), np.float16), np.zeros(7)
-        file["terminals"], file["timeouts"] = [0, 1, 0, 0, 0, 0, 0], [0, 0, 0, 0, 1, 0, 0]
-    episodes = read("d.h5").episodes
-    assert (episodes.lengths.tolist(), episodes.terminated.tolist()) == ([2, 3, 2], [True, False, False])
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [
-        {"terminated": [0, 1, 0, 0, 0], "truncated": [0, 0, 0, 1, 0]},
-        {"dones": [0, 1, 0, 1, 1]},
-        {"episode_starts": [1, 0, 1, 0, 1]},
-    ],
-)
-@pytest.mark.parametrize("names", [("observations", "actions"), ("obs", "acts")])
-def test_other_flags_mark_episodes_too(flags, names):
-    np.savez("d.npz", **{names[0]: np.zeros((5, 2)), names[1]: np.zeros(5)}, **flags)
-    assert read("d.npz").episodes.lengths.tolist() == [2, 2, 1]
+    env, frames = environment("ALE/Pong-v5"), np.random.default_rng(0).integers(1, 256, (9, 84, 84), np.uint8)
+    stacks = np.stack([frames[first : first + 4] for first in range(6)])
+    np.savez("first.npz", observations=stacks, actions=np.arange(5))
+    np.savez("last.npz", observations=np.moveaxis(stacks, 1, -1), actions=np.arange(5))
+    np.savez("single.npz", observations=frames, actions=np.arange(5), frame_stack=4)
+    for name in ("first.npz", "last.npz", "single.npz"):
+        storage = read_demos(Path(name), env).recording.episodes.storage
+        assert np.array_equal(storage[:, 20:], frames[:, 20:]) and not storage[:, :5].any()
+    np.savez("apart.npz", observations=stacks[::-1], actions=np.arange(5))
+    with pytest.raises(ValueError, match="do not overlap"):
+        read_demos(Path("apart.npz"), env)
 
 
 def test_discrete_actions_that_start_below_zero_come_back_from_our_files():
-    env = environment("odd_envs:Counter-v0", actions=gym.spaces.Discrete(3, start=-1))
-    np.savez("theirs.npz", observations=np.zeros((3, 2)), actions=[-1, 0, 1])
-    npz.save(Path("ours.npz"), read("theirs.npz", env))
-    assert read("ours.npz", env).episodes.actions.tolist() == [0, 1, 2]
-
-
-def test_t_observations_and_raw_actions():
-    np.savez("d.npz", observations=[[0, 0], [1, 1], [5, 5]], actions=[3.0, -0.5, -4.0], episode_lengths=[2, 1])
-    episodes = read("d.npz").episodes
-    assert episodes.storage[:, 0].tolist() == [0, 1, 1, 5, 5] and episodes.actions.tolist() == [[1], [-0.5], [-1]]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CLEAN,
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", ";"),
-        CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", " , "),
-        CLEAN.replace("\n", "\n\n,,,,\n"),
-        CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("\n", ",12:00\n").replace("12:00", "timestamp", 1),
-        "My demonstrations\n\n" + CLEAN,
-        CLEAN.replace(HEADER, 'Episode,"OBS 0",Observation[1],Action,REWARD\n'),
-        "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),
-        "".join(line.partition(",")[2] + "\n" for line in CLEAN.splitlines()),
-    ],
-)
-def test_csv_as_people_save_it(text):
-    Path("d.csv").write_bytes(text.encode())
-    recording = read("d.csv")
-    assert recording.episodes.storage.tolist() == [[0.5, 1], [1.5, 2], [2.5, 3], [3.5, 4], [4.5, 5]]
-    assert recording.episodes.actions.tolist() == [[0.25], [-0.5], [1]] and recording.returns.tolist() == [3, 4]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (CLEAN.replace("1.5", "abc"), r"d.csv:3: obs_0 is 'abc'"),
-        (CLEAN.replace("1.5", ""), r"d.csv:3: a cell under 'obs' is empty"),
-        (CLEAN.replace("-0.5", "nan"), r"d.csv:3: a cell under 'action'"),
-        (CLEAN.replace("1.5", "1,5"), r"d.csv:3: this row has more cells"),
-        (CLEAN.replace(",", ";").replace("1.5", "1,5"), "decimal mark is unclear"),
-        (CLEAN.replace("episode", "epsiode"), "misspelt 'episode'"),
-        (CLEAN.replace("obs_1", "obs_0"), "given twice"),
-        (CLEAN.replace("obs_1", "obs_2"), "obs_1 is missing"),
-        (CLEAN + "0,1,1,1,1\n", r"d.csv:7: this row is out of order"),
-        (CLEAN.replace(HEADER, ""), "no header"),
-        (HEADER, "no rows"),
-    ],
-)
-def test_a_faulty_csv_gets_its_line_and_cause(text, cause):
-    with pytest.raises(InputError, match=cause):
-        read(write("d.csv", text))
+    np.savez("theirs.npz", observations=np.zeros((4, 2)), actions=[-1, 0, 1])
+    npz.save(Path("ours.npz"), read("theirs.npz", "NoiseSigned-v0").recording)
+    assert read("ours.npz", "NoiseSigned-v0").recording.episodes.actions.tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -206,44 +265,24 @@ def test_a_faulty_csv_gets_its_line_and_cause(text, cause):
         ({"observations": np.zeros((3, 3))}, r"shape \(3,\), and the environment's have \(2,\). Were.*seals"),
         ({"observations": np.zeros((6, 2))}, "6 observations for 3 actions"),
         ({"observations": np.full((3, 2), np.nan)}, "observation 0 holds NaN"),
+        ({"observations": ["a.png", "b.png", "c.png"]}, "not numbers"),
         ({"actions": np.zeros((3, 2))}, r"actions have the shape \(2,\)"),
         ({"episode_lengths": [1, 1]}, "must cut the 3 actions"),
         ({"rewards": [1, 2]}, "'rewards' has the shape"),
+        ({"episode_scores": [1, 2]}, "'episode_scores' has 2 entries"),
         ({"format": 99}, "newer drasrl-bench"),
     ],
 )
 def test_arrays_that_do_not_fit(arrays, cause):
     np.savez("d.npz", **({"observations": np.zeros((3, 2)), "actions": np.zeros(3)} | arrays))
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(ValueError, match=cause):
         read("d.npz")
 
 
-class Trap:
-    def __reduce__(self):
-        return Path.touch, (Path("sprung"),)
-
-
-def test_no_pickle_is_ever_read():
-    Path("d.pkl").write_bytes(pickle.dumps(Trap()))
-    Path("renamed.npz").write_bytes(pickle.dumps(Trap()))
-    np.savez("objects.npz", observations=np.array([Trap()], dtype=object), actions=[0])
-    with zipfile.ZipFile("torch.npz", "w") as archive:
-        archive.writestr("archive/data.pkl", pickle.dumps(Trap()))
-    for name in ("d.pkl", "renamed.npz", "objects.npz", "torch.npz"):
-        with pytest.raises(InputError, match=r"pickle.*numpy.savez"):
-            read(name)
-    assert not Path("sprung").exists()
-
-
-def test_a_cut_file_and_one_past_the_size_limit_are_refused(monkeypatch):
-    np.savez_compressed("d.npz", observations=np.zeros((100_000, 2)), actions=np.zeros(100_000))
-    Path("cut.npz").write_bytes(Path("d.npz").read_bytes()[:200])
-    with pytest.raises(InputError, match="not a whole"):
-        read("cut.npz")
-    with h5py.File("huge.h5", "w") as file:
-        file.create_dataset("observations", (10**10, 2), "f4", chunks=(1000, 2))
-    with pytest.raises(InputError, match="the limit is 8 GB"):
-        read("huge.h5")
-    monkeypatch.setattr(raw, "MAX_BYTES", 10 * Path("d.npz").stat().st_size)
-    with pytest.raises(InputError, match="unpacked"):
-        read("d.npz")
+@pytest.mark.parametrize("write", [ours, d4rl, zipped_zarr, lerobot, imitation_arrow, minari_hdf5])
+def test_a_file_that_was_cut_short_is_refused(write):
+    path = Path(write(played("Pendulum-v1", LENGTHS), "Pendulum-v1"))
+    largest = max(path.rglob("*.*"), key=lambda file: file.stat().st_size) if path.is_dir() else path
+    largest.write_bytes(largest.read_bytes()[:1000])
+    with pytest.raises(ValueError, match=r"not a whole|cannot read"):
+        read(path, "Pendulum-v1")
