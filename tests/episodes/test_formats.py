@@ -77,7 +77,10 @@ def imitation_arrow(episodes, name):
 
 def d4rl(episodes, name):
     flags = {"terminals": endings(episodes), "timeouts": last_steps(episodes) & ~endings(episodes)}
-    more = {"next_observations": flat(episodes, NEXT)["observations"], "infos/qpos": np.zeros((len(endings(episodes)), 2))}
+    more = {
+        "next_observations": flat(episodes, NEXT)["observations"],
+        "infos/qpos": np.zeros((len(endings(episodes)), 2)),
+    }
     return write_hdf5("d.hdf5", flat(episodes) | flags | more)
 
 

@@ -1,11 +1,13 @@
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from drasrl_bench.episodes.options import ReadOptions, parse_map
+from drasrl_bench.episodes.roles import SPELLINGS
 from episodes.demo_files import read, write_hdf5
 
 OWN = {"run": [7, 7, 7, 3, 3], "y": [1, 2, 3, 4, 5], "x": [6, 7, 8, 9, 0], "force": [0.5, 0.25, 0, -0.5, 0]}
@@ -94,3 +96,9 @@ def test_two_ways_to_write_one_map_are_equal():
 def test_a_faulty_map(flags, cause):
     with pytest.raises(ValueError, match=cause):
         parse_map(flags)
+
+
+def test_the_manual_lists_every_name_that_has_a_role():
+    manual = (Path(__file__).parents[2] / "docs/demonstrations.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", manual, re.MULTILINE)
+    assert {role: re.sub("[`,]", "", names) for role, names in rows} == SPELLINGS
