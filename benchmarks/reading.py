@@ -2,7 +2,7 @@
 
 python benchmarks/reading.py
 
-Times are the process's CPU time, so that a busy machine changes them little.
+Times are the process's CPU time, which a busy machine changes less than it does the clock's.
 """
 
 import functools
@@ -104,39 +104,44 @@ def write_formats(folder: Path, steps: int) -> dict[str, tuple[Path, ReadOptions
     return found | {"csv": (folder / "csv.csv", mapped)}
 
 
-def cost(path: Path, options: ReadOptions, environment: Environment) -> tuple[float, float]:
-    """The least seconds of five readings, and the most megabytes that NumPy, Python and Arrow held during one."""
-    seconds = []
-    for _ in range(5):
-        began = time.process_time()
-        read_demos(path, environment, options)
-        seconds.append(time.process_time() - began)
+def seconds(read: Callable[[], object], repeats: int) -> float:
+    began = time.process_time()
+    for _ in range(repeats):
+        read()
+    return (time.process_time() - began) / repeats
+
+
+def megabytes(read: Callable[[], object]) -> float:
+    """The most that NumPy and Python held, plus the most that Arrow did."""
     usual = pa.default_memory_pool()
     pa.set_memory_pool(pool := pa.proxy_memory_pool(usual))
     POOLS.append(pool)
     tracemalloc.start()
-    read_demos(path, environment, options)
+    read()
     peak = tracemalloc.get_traced_memory()[1] + pool.max_memory()
     tracemalloc.stop()
     pa.set_memory_pool(usual)
-    return min(seconds), peak / 2**20
+    return peak / 2**20
 
 
 def growth(folder: Path) -> dict[str, dict[str, float]]:
-    environment, costs = open_environment(EnvSpec(id="Pendulum-v1")), dict[str, list]()
+    environment, readers = open_environment(EnvSpec(id="Pendulum-v1")), dict[str, list]()
     for steps in (100_000, 1_000_000):
         (folder / str(steps)).mkdir()
         for name, (path, options) in write_formats(folder / str(steps), steps).items():
-            costs.setdefault(name, []).append(cost(path, options, environment))
-    return {
-        name: {
-            "million_seconds": large[0],
-            "million_megabytes": large[1],
-            "time_ratio": large[0] / small[0],
-            "memory_ratio": large[1] / small[1],
+            readers.setdefault(name, []).append(functools.partial(read_demos, path, environment, options))
+    figures = {}
+    for name, (small, large) in readers.items():
+        small()  # imports the format's library
+        # Timings of equal length, taken in turn, suffer alike from whatever else the machine does.
+        times = np.array([(seconds(small, 10), seconds(large, 1)) for _ in range(3)])
+        figures[name] = {
+            "million_seconds": float(np.median(times[:, 1])),
+            "million_megabytes": (peak := megabytes(large)),
+            "time_ratio": float(np.median(times[:, 1] / times[:, 0])),
+            "memory_ratio": peak / megabytes(small),
         }
-        for name, (small, large) in costs.items()
-    }
+    return figures
 
 
 def large_npz(folder: Path) -> dict[str, float]:

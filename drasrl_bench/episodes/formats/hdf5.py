@@ -29,22 +29,17 @@ def _require_plain(name: str, dataset: Any) -> None:
 
 
 def _sizes(file: Any, all_plain: bool = False) -> dict[str, int]:
-    h5py, sizes = require("h5py", "data"), dict[str, int]()
-
-    def visit(name: str, link: Any) -> None:
-        if isinstance(link, h5py.ExternalLink):
+    h5py, sizes, links = require("h5py", "data"), dict[str, int](), dict[str, int]()
+    # An exception does not pass whole through HDF5's own walk, so the links are listed first.
+    file.id.links.visit(lambda name, link: links.__setitem__(name.decode(), link.type), info=True)
+    for name, kind in links.items():
+        if kind == h5py.h5l.TYPE_EXTERNAL:
             if all_plain:
                 raise InputError(f"'{name}' is kept in another file, which is not opened. Save its values in this one.")
         elif isinstance(dataset := file.get(name), h5py.Dataset):
             sizes[name] = dataset.nbytes
             if all_plain:
                 _require_plain(name, dataset)
-
-    # An exception does not pass whole through HDF5's own walk, so the links are listed first.
-    links: dict[str, Any] = {}
-    file.visititems_links(links.__setitem__)
-    for name, link in links.items():
-        visit(name, link)
     return sizes
 
 
