@@ -1,21 +1,12 @@
-"""Start-up, 10,000 jobs, and a million steps of demonstrations.
+"""Start-up, and 10,000 jobs.
 
 python benchmarks/scale.py
 """
 
-import time
-import tracemalloc
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import h5py
-import numpy as np
-import pandas as pd
-
-from drasrl_bench.envs import open_environment
-from drasrl_bench.envs.base import EnvSpec
-from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.reporting.results import read_result, result_path, write_result
 from measuring import record, timed_command
 
@@ -41,40 +32,7 @@ def many_jobs(folder: Path) -> dict[str, float]:
     }
 
 
-def loading(folder: Path) -> dict[str, dict[str, float]]:
-    env, rng, figures = open_environment(EnvSpec(id="Pendulum-v1")), np.random.default_rng(0), dict[str, list]()
-    for steps in (100_000, 1_000_000):
-        states, actions, ends = (
-            rng.random((steps, 3)).round(5),
-            rng.random(steps).round(5),
-            np.arange(steps) % 200 == 199,
-        )
-        np.savez(folder / "d.npz", observations=states, actions=actions, timeouts=ends)
-        with h5py.File(folder / "d.hdf5", "w") as file:
-            file.update(observations=states, actions=actions, timeouts=ends)
-        pd.DataFrame({**{f"obs_{i}": states[:, i] for i in range(3)}, "action": actions, "timeout": ends}).to_csv(
-            folder / "d.csv", index=False
-        )
-        for kind in ("npz", "hdf5", "csv"):
-            began = time.perf_counter()
-            read_demos(folder / f"d.{kind}", env)
-            seconds = time.perf_counter() - began
-            tracemalloc.start()
-            read_demos(folder / f"d.{kind}", env)
-            figures.setdefault(kind, []).append((seconds, tracemalloc.get_traced_memory()[1] / 2**20))
-            tracemalloc.stop()
-    return {
-        kind: {
-            "million_seconds": large[0],
-            "million_megabytes": large[1],
-            "time_ratio": large[0] / small[0],
-            "memory_ratio": large[1] / small[1],
-        }
-        for kind, (small, large) in figures.items()
-    }
-
-
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
         start = {"help_seconds": median(timed_command("--help")[0] for _ in range(5))}
-        record("scale", start | many_jobs(Path(name)) | {"loading": loading(Path(name))})
+        record("scale", start | many_jobs(Path(name)))

@@ -45,7 +45,10 @@ def test_the_example_suites_and_csv_are_valid():
     write("regress.py", blocks("new-learner", "python")[0])
     assert cells(str(write("a.yaml", blocks("new-learner", "yaml")[0])))[-1].setup.settings["reward"]["updates"] == 2000
     assert len(cells(str(write("b.yaml", blocks("suites", "yaml")[0])))) == 7
-    assert read_demos(write("d.csv", blocks("own-data", "csv")[0]), environment()).recording.returns.tolist() == [3, 4]
+    assert read_demos(write("d.csv", blocks("demonstrations", "csv")[0]), environment()).recording.returns.tolist() == [
+        3,
+        4,
+    ]
 
 
 def test_stock_ppo_improves_its_true_return_through_the_wrapper():

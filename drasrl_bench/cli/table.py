@@ -82,11 +82,12 @@ def table(
     methods: options.Methods = None,
 ) -> None:
     """Print tables of results."""
-    from drasrl_bench.reporting.metrics import METRICS
+    from drasrl_bench.reporting.metrics import METRICS, measure_names
 
-    if metric is not None and metric not in METRICS:
-        raise InputError(f"--metric {metric}: there is no such metric. {suggest(metric, METRICS)}")
     groups, problems = load_groups(paths, envs or (), methods or ())
+    known = [*METRICS, *measure_names(result for group in groups for result in group.results)]
+    if metric is not None and metric not in known:
+        raise InputError(f"--metric {metric}: there is no such metric. {suggest(metric, known)}")
     if against:
         _print_leads(groups, form, metric or "return", against)
     else:

@@ -67,6 +67,8 @@ class Outcome:
     life_lost: np.ndarray | None = None
     success: np.ndarray | None = None
     """`is_success` as 0 or 1, and NaN where it is not reported."""
+    info: list[dict[str, float]] | None = None
+    """The other numbers in each one's `info`, from a simulator that has any and `keeps_info`."""
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Simulator(ABC):
 
     observations: np.ndarray
     tally: Tally
+    keeps_info = False
 
     def step(self, actions: np.ndarray) -> Outcome:
         """Carry out actions that are within bounds."""

@@ -38,6 +38,19 @@ def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
         signal.signal(signal.SIGALRM, before)
 
 
+def _numbers(info: dict[Any, Any]) -> dict[str, float]:
+    numeric = int, float, np.bool_, np.integer, np.floating
+    single = {
+        name: value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+        for name, value in info.items()
+    }
+    return {
+        str(name): float(value)
+        for name, value in single.items()
+        if isinstance(value, numeric) and math.isfinite(value) and name != "is_success"
+    }
+
+
 class GymSimulator(Simulator):
     def __init__(
         self, name: str, envs: list[gym.Env], spaces: Spaces, seeds: Sequence[int], step_seconds: float | None
@@ -102,7 +115,7 @@ class GymSimulator(Simulator):
     def _step(self, actions: np.ndarray) -> Outcome:
         count, native = len(self._envs), self._spaces.native_action
         reached = np.empty_like(self.observations)
-        rewards, success = np.empty(count), np.empty(count)
+        rewards, success, numbers = np.empty(count), np.empty(count), list[dict[str, float]]()
         terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
         with self._blamed() as restart_alarm:
             for slot, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
@@ -112,11 +125,15 @@ class GymSimulator(Simulator):
                 observation, reward, terminated[slot], truncated[slot], info = env.step(native(action))
                 reached[slot], rewards[slot] = self._converted(observation), self._number(reward)
                 success[slot] = info.get("is_success", math.nan)
+                if self.keeps_info:
+                    numbers.append(_numbers(info))
             self.observations = self._finite(reached).copy()
             for self._slot in np.flatnonzero(terminated | truncated).tolist():
                 restart_alarm()
                 self.observations[self._slot] = self._reset()
-        return Outcome(self.observations, reached, rewards, terminated, truncated & ~terminated, success=success)
+        return Outcome(
+            self.observations, reached, rewards, terminated, truncated & ~terminated, None, success, numbers or None
+        )
 
     def state_dict(self) -> dict[str, Any] | None:
         """Only the toy task says what its state is."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -24,6 +25,7 @@ class _Episode:
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     success: float = np.nan
+    info: dict[str, list[float]] = field(default_factory=dict)
 
 
 def add_noise(
@@ -49,6 +51,7 @@ def play(
     threads: int = 1,
     time_limit: int | None = None,
     frames: Literal["masked", "whole", "dropped"] = "masked",
+    keep_info: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recording:
     """Play `count` episodes, each under its noise level if given. `act` sees whole observations.
@@ -70,7 +73,7 @@ def play(
         return _Episode(list(rows) if stacked else [rows])
 
     with closing(env.simulator(seeds, threads, time_limit)) as simulator:
-        playing = np.arange(width)
+        playing, simulator.keeps_info = np.arange(width), keep_info
         episodes = {slot: begin(simulator.observations[slot]) for slot in range(width)}
         finished = 0
         while finished < count:
@@ -85,6 +88,8 @@ def play(
                 episode.rows.append(rows[slot].copy())
                 episode.actions.append(actions[slot])
                 episode.rewards.append(outcome.rewards[slot])
+                for name, value in outcome.info[slot].items() if outcome.info else ():
+                    episode.info.setdefault(name, []).append(value)
                 if outcome.terminated[slot] or outcome.truncated[slot]:
                     episode.terminated = outcome.terminated[slot]
                     episode.success = np.nan if outcome.success is None else outcome.success[slot]
@@ -108,11 +113,13 @@ def _pack(played: list[_Episode], frame_stack: int, seed: int) -> Recording:
     )
     rewards = np.array([reward for episode in played for reward in episode.rewards])
     successes = np.array([episode.success for episode in played])
+    info = [{name: (fmean(values), values[-1]) for name, values in episode.info.items()} for episode in played]
     return Recording(
         episodes,
         rewards if np.isfinite(rewards).all() else None,
         None if np.isnan(successes).all() else successes == 1,
         seed,
+        info if any(info) else None,
     )
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -114,6 +115,8 @@ class Recording:
     """(episodes,) where the environment reports `is_success`."""
     seed: int | None = None
     """The simulator seed from which the first episode can be played again."""
+    info: list[dict[str, tuple[float, float]]] | None = None
+    """For each episode, if asked for: the mean and the last value of each number in the environment's `info`."""
 
     @property
     def returns(self) -> np.ndarray | None:
@@ -125,6 +128,7 @@ class Recording:
             None if self.rewards is None else self.rewards[chosen[self.episodes.episode_of]],
             None if self.successes is None else self.successes[chosen],
             self.seed if chosen[0] else None,
+            self.info and list(compress(self.info, chosen)),
         )
 
     @staticmethod
@@ -134,4 +138,5 @@ class Recording:
             _joined([part.rewards for part in parts]),
             _joined([part.successes for part in parts]),
             parts[0].seed,
+            [numbers for part in parts for numbers in part.info or ()] or None,
         )

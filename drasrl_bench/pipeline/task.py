@@ -22,7 +22,7 @@ from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.pipeline.stage import Method, Resolved
-from drasrl_bench.reporting.results import Played
+from drasrl_bench.reporting.results import Measure, Played
 from drasrl_bench.seeding import stream
 from drasrl_bench.settings import PluginKind, Section, Settings
 from drasrl_bench.training.logbook import Logbook
@@ -30,6 +30,7 @@ from drasrl_bench.training.stage_run import Machine, Observer, StageRun
 from drasrl_bench.training.weights import Header, Witness, outputs_of, require_finite, save_weights
 
 WITNESS_STEPS = {"vectors": 32, "frames": 3}
+MOST_MEASURES = 32
 
 
 class Compute(Section):
@@ -177,8 +178,12 @@ def mean(values: np.ndarray | None) -> float | None:
 
 
 def played(recording: Recording) -> Played:
+    episodes, info = recording.info or [], {}
+    for name in list(dict.fromkeys(name for numbers in episodes for name in numbers))[:MOST_MEASURES]:
+        pairs = [[float(f"{value:.6g}") for value in numbers[name]] for numbers in episodes if name in numbers]
+        info[name] = Measure(mean=[pair[0] for pair in pairs], last=[pair[1] for pair in pairs])
     lengths = listed(recording.episodes.lengths)
-    return Played(returns=listed(recording.returns), lengths=lengths, success_rate=mean(recording.successes))
+    return Played(returns=listed(recording.returns), lengths=lengths, success_rate=mean(recording.successes), info=info)
 
 
 def clip_of(actor: str, clip: Clip | None) -> dict[str, Any]:

@@ -8,19 +8,18 @@ import pandas as pd
 from drasrl_bench.arguments import Location
 from drasrl_bench.errors import InputError
 from drasrl_bench.reporting.groups import group
-from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.metrics import METRICS, measure_names, metric_named
 from drasrl_bench.reporting.results import Result, read_results
 
 
 def as_frame(results: Mapping[Path, Result]) -> pd.DataFrame:
-    files, numbers = (
-        {id(result): str(path) for path, result in results.items()},
-        [*METRICS, "demo_return", "random_return"],
-    )
+    files = {id(result): str(path) for path, result in results.items()}
+    metrics = {name: metric_named(name) for name in [*METRICS, *measure_names(results.values())]}
+    numbers = [*metrics, "demo_return", "random_return"]
     rows = [
         [
             *(found.suite, found.env, found.method, result.seed),
-            *(metric.of(result) for metric in METRICS.values()),
+            *(metric.of(result) for metric in metrics.values()),
             *(result.demo_return, result.random_return, result.warnings, files[id(result)]),
         ]
         for found in group(results.values())

@@ -9,7 +9,7 @@ from statistics import fmean
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting import published
 from drasrl_bench.reporting.groups import Group, unlike
-from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.metrics import measure_names, metric_named
 from drasrl_bench.reporting.statistics import deviation
 
 DEMONSTRATIONS, LENGTH_ALONE, EMPTY = "Demonstrations", "Length alone", "–"
@@ -44,7 +44,7 @@ def figure(mean: float, spread: float | None = None, metric: str = "return") -> 
     """Three significant digits of a return, or all of its whole ones; three decimals of a correlation or a rate."""
     size = max(abs(mean), spread or 0)
     digits = min(6, max(0, 2 - math.floor(math.log10(size)))) if size else 0
-    digits = 3 if METRICS[metric].fraction else digits
+    digits = 3 if metric_named(metric).fraction else digits
     return f"{mean:z,.{digits}f}" + ("" if spread is None else f" ± {spread:,.{digits}f}")
 
 
@@ -59,6 +59,9 @@ def measured(group: Group, metric: str) -> str:
 
 def reference(groups: Sequence[Group], metric: str) -> str:
     """The column beside the methods: the demonstrations for returns, what length alone scores for correlations."""
+    if metric == "success_rate":
+        rates = {rate for group in groups if (rate := group.first.demo_success_rate) is not None}
+        return " / ".join(figure(rate, None, metric) for rate in sorted(rates)) or EMPTY
     if metric != "return":
         values = [value for group in groups for value in group.values("pearson_length")]
         return figure(fmean(values), None, metric) if values else EMPTY
@@ -106,14 +109,18 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     for group in groups:
         by_env[group.env][group.method] = group
     columns = list(dict.fromkeys(group.method for group in sorted(groups, key=lambda group: group.first.position[1])))
-    beside = [DEMONSTRATIONS] if metric == "return" else []
+    beside = (
+        [DEMONSTRATIONS]
+        if metric == "return" or (metric == "success_rate" and reference(groups, metric) != EMPTY)
+        else []
+    )
     if metric in ("pearson", "pearson_shaped") and any(group.values("pearson_length") for group in groups):
         beside = [LENGTH_ALONE]
     rows, notes = [[Entry(text) for text in ("Environment", *beside, *columns)]], []
     for env, cells in by_env.items():
         row = list(cells.values())
         means = {name: fmean(group.values(metric)) for name, group in cells.items() if group.learned}
-        ranked = means and not unlike(row) and METRICS[metric].ranked
+        ranked = means and not unlike(row) and metric_named(metric).ranked
         best = max(means.values()) if ranked else None
         entries = [
             (
@@ -138,7 +145,7 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     )
     budgets = {steps for group in groups if (steps := group.first.setting("policy.steps"))}
     budget = f" after {budgets.pop():,} steps" if metric == "return" and len(budgets) == 1 else ""
-    return Grid(f"{title}: {METRICS[metric].title}{budget}, {seeds}", rows, list(dict.fromkeys(notes)))
+    return Grid(f"{title}: {metric_named(metric).title}{budget}, {seeds}", rows, list(dict.fromkeys(notes)))
 
 
 def by_family(groups: Sequence[Group]) -> dict[str, list[Group]]:
@@ -153,11 +160,17 @@ def by_family(groups: Sequence[Group]) -> dict[str, list[Group]]:
     }
 
 
+def outcomes(groups: Sequence[Group]) -> list[str]:
+    """The metrics that say how well policies did: where there is no reward, the environment's own measures too."""
+    unrewarded = [result for group in groups if not group.values("return") for result in group.results]
+    return ["return", "success_rate", *(name for name in measure_names(unrewarded) if not name.endswith(".last"))]
+
+
 def grids(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Grid]:
     """A `metric`, or many methods, turns a table. Warnings stand under the first of their jobs' tables."""
     made = []
     for title, members in by_family(groups).items():
-        names, warnings = [metric] if metric else ["return", "pearson"], warnings_of(members)
+        names, warnings = [metric] if metric else [*outcomes(members), "pearson"], warnings_of(members)
         tables = [table for name in names if (table := grid(title, members, name, quote))]
         if tables:
             tables[0].notes.extend(warnings[:MOST_WARNINGS])

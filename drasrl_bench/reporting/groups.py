@@ -8,7 +8,7 @@ from typing import Any
 
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.names import short_name
-from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.metrics import metric_named
 from drasrl_bench.reporting.results import Result
 
 
@@ -22,6 +22,8 @@ class Group:
     results: list[Result]
     note: str | None = None
     """Why it was kept apart from other results of the same name."""
+    rewarded: bool = True
+    """False if no job in its environment ever saw a reward other than 0."""
 
     @property
     def first(self) -> Result:
@@ -40,11 +42,12 @@ class Group:
         return self.first.baseline is None
 
     def values(self, metric: str) -> list[float]:
-        return [value for result in self.results if (value := METRICS[metric].of(result)) is not None]
+        of, results = metric_named(metric).of, self.results if self.rewarded or metric != "return" else ()
+        return [value for result in results if (value := of(result)) is not None]
 
     def missing_seeds(self, metric: str) -> list[int]:
         planned = {seed for result in self.results for seed in result.planned_seeds}
-        present = {result.seed for result in self.results if METRICS[metric].of(result) is not None}
+        present = {result.seed for result in self.results if metric_named(metric).of(result) is not None}
         # Seeds run for tuning, outside the suite's own, leave none missing.
         return sorted(planned - present) if planned & present else []
 
@@ -86,11 +89,11 @@ def group(results: Iterable[Result]) -> list[Group]:
     by_name: dict[tuple[str, str, str], list[Result]] = defaultdict(list)
     for result in sorted(results, key=lambda result: (result.suite, result.position, result.env, result.method)):
         by_name[result.suite, result.env, result.method].append(result)
-    groups = []
+    groups, rewarded = [], {name[:2] for name, some in by_name.items() if any(result.saw_a_reward for result in some)}
     for (suite, env, method), same_name in by_name.items():
         parts = _apart(same_name)
         if len(parts) == 1:
-            groups.append(Group(suite, env, method, parts[0]))
+            groups.append(Group(suite, env, method, parts[0], None, (suite, env) in rewarded))
             continue
         flats = [_flat(part[0]) for part in parts]
         differing = [
@@ -111,6 +114,7 @@ def group(results: Iterable[Result]) -> list[Group]:
                     name,
                     part,
                     f"{env}: {name} is not pooled with the other results of {method}: it has {how}.",
+                    (suite, env) in rewarded,
                 )
             )
     return groups

@@ -8,7 +8,7 @@ from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.reporting import statistics
 from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.groups import Group, unlike
-from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.metrics import metric_named
 
 
 class LeadRow(NamedTuple):
@@ -58,7 +58,7 @@ def grids(found: Sequence[LeadRow], notes: Sequence[str]) -> list[Grid]:
         by_suite[row.suite].append([f"{row.env}, {row.method}", str(row.n), lead, span, row.verdict])
     return [
         Grid.of(
-            f"{suite}: lead over {found[0].against} in {METRICS[found[0].metric].title}",
+            f"{suite}: lead over {found[0].against} in {metric_named(found[0].metric).title}",
             texts,
             [statistics.TEST, *notes],
         )

@@ -11,7 +11,7 @@ from drasrl_bench.names import printable
 from drasrl_bench.reporting import published
 from drasrl_bench.reporting.grids import DEMONSTRATIONS
 from drasrl_bench.reporting.groups import Group
-from drasrl_bench.reporting.metrics import METRICS
+from drasrl_bench.reporting.metrics import METRICS, measure_names
 from drasrl_bench.reporting.statistics import deviation
 
 QUOTED_SUITE = "published (quoted)"
@@ -31,8 +31,15 @@ def rows(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Row]:
     """The row of the demonstrations is over their episodes; every other is over seeds."""
     ours, theirs = [], []
     for group in groups:
-        series = [(DEMONSTRATIONS, "return", group.first.demo_returns or [])] if metric in (None, "return") else []
-        series += [(group.method, name, group.values(name)) for name in ([metric] if metric else METRICS)]
+        series = (
+            [(DEMONSTRATIONS, "return", group.first.demo_returns or [])]
+            if metric in (None, "return") and group.rewarded
+            else []
+        )
+        series += [
+            (group.method, name, group.values(name))
+            for name in ([metric] if metric else [*METRICS, *measure_names(group.results)])
+        ]
         for method, name, values in series:
             if values:
                 ours.append(Row(group.suite, group.env, method, name, fmean(values), deviation(values), len(values)))

@@ -1,6 +1,6 @@
 """Every metric, each one function: of a result, or of the episodes that a reward has labelled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeVar
@@ -11,6 +11,7 @@ from drasrl_bench.reporting import statistics
 from drasrl_bench.reporting.results import Result
 
 LOCAL_STEPS = 40
+_COLUMNS = ("suite", "env", "method", "seed", "demo_return", "random_return", "warnings", "file")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,3 +147,30 @@ def env_steps(result: Result) -> float | None:
 @metric("seconds of computing, shared stages included", ranked=False)
 def seconds(result: Result) -> float | None:
     return sum(stage.seconds for stage in result.stages.values())
+
+
+def measure_names(results: Iterable[Result]) -> list[str]:
+    """The metrics that the environments' `info` gives: each number's mean over steps, and its last value."""
+    names = dict.fromkeys(name for result in results for name in result.info)
+    return [
+        f"{'info.' * (name in METRICS or name in _COLUMNS)}{name}{part}" for name in names for part in ("", ".last")
+    ]
+
+
+def metric_named(name: str) -> Metric:
+    """One of `METRICS`, or of `measure_names`."""
+    if name in METRICS:
+        return METRICS[name]
+
+    def of(result: Result) -> float | None:
+        for key in (name, name.removeprefix("info.")):
+            if key in result.info:
+                return fmean(result.info[key].mean)
+            if key.removesuffix(".last") in result.info:
+                return fmean(result.info[key.removesuffix(".last")].last)
+        return None
+
+    title = (
+        f"{name.removesuffix('.last')}, at an episode's end" if name.endswith(".last") else f"{name}, mean over steps"
+    )
+    return Metric(title, of, fraction=False, ranked=False)

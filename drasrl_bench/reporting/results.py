@@ -61,10 +61,18 @@ class Series(_Record):
     values: list[float]
 
 
+class Measure(_Record):
+    """A number of the environment's `info`, in each episode that had it."""
+
+    mean: list[float] = Field(min_length=1)
+    last: list[float] = Field(min_length=1)
+
+
 class Played(_Record):
     returns: list[float] | None
     lengths: list[int]
     success_rate: float | None
+    info: dict[str, Measure] = {}
 
 
 class StageRecord(_Record):
@@ -94,6 +102,7 @@ class Result(_Record):
     lengths: list[int] | None = None
     success_rate: float | None = None
     timeouts: int | None = None
+    info: dict[str, Measure] = {}
     demo_returns: list[float] | None = Field(None, min_length=1)
     demo_lengths: list[int] = []
     demo_success_rate: float | None = None
@@ -125,7 +134,13 @@ class Result(_Record):
 
     @property
     def played(self) -> Played:
-        return Played(returns=self.returns, lengths=self.lengths or [], success_rate=self.success_rate)
+        return Played(returns=self.returns, lengths=self.lengths or [], success_rate=self.success_rate, info=self.info)
+
+    @property
+    def saw_a_reward(self) -> bool:
+        """Many environments that have no reward give 0."""
+        seen = self.returns, self.demo_returns, self.clone and self.clone.returns, (self.noise_returns or {}).values()
+        return bool(self.random_return) or any(any(returns or ()) for returns in seen)
 
     def setting(self, dotted: str) -> Any:
         section, _, key = dotted.partition(".")

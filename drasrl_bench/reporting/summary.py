@@ -11,6 +11,7 @@ from drasrl_bench.reporting.statistics import deviation
 from drasrl_bench.reporting.verdict import Judgement, Verdict, judge
 
 FORMAT = 2
+MOST_MEASURES = 6
 _ADVICE = 'See "When it does not beat the clone" in docs/own-data.md.'
 
 
@@ -21,6 +22,8 @@ class Line(BaseModel):
     return_deviation: float | None
     mean_length: float
     success_rate: float | None
+    info: dict[str, tuple[float, float]] = {}
+    """Of each number in the environment's `info`: its mean over steps and its last value, averaged over episodes."""
 
 
 class Summary(BaseModel):
@@ -46,20 +49,25 @@ class Summary(BaseModel):
             "Length": [figure(line.mean_length) for line in lines],
             "Success rate": [EMPTY if line.success_rate is None else f"{line.success_rate:.0%}" for line in lines],
         }
+        for name in list(dict.fromkeys(name for line in lines for name in line.info))[:MOST_MEASURES]:
+            pairs = [line.info.get(name) for line in lines]
+            columns[f"{name} (last)"] = [f"{figure(pair[0])} ({figure(pair[1])})" if pair else EMPTY for pair in pairs]
         known = [[head, *cells] for head, cells in columns.items() if set(cells) != {EMPTY}]
         return Grid.of(
             f"{self.env}: mean ± standard deviation over episodes", list(zip(*known, strict=True)), self.notes
         )
 
 
-def _line(name: str, played: Played) -> Line:
+def _line(name: str, played: Played, rewarded: bool) -> Line:
+    returns = played.returns if rewarded else None
     return Line(
         name=name,
         episodes=len(played.lengths),
-        mean_return=fmean(played.returns) if played.returns else None,
-        return_deviation=deviation(played.returns or []),
+        mean_return=fmean(returns) if returns else None,
+        return_deviation=deviation(returns or []),
         mean_length=fmean(played.lengths),
         success_rate=played.success_rate,
+        info={name: (fmean(measure.mean), fmean(measure.last)) for name, measure in played.info.items()},
     )
 
 
@@ -85,7 +93,7 @@ def _notes(results: Sequence[Result]) -> list[str]:
     first, notes = results[0], []
     if first.demo_returns is None:
         notes.append("The demonstrations come with no rewards, so their return is left out.")
-    if first.returns is None:
+    if first.returns is None or not any(result.saw_a_reward for result in results):
         notes.append(
             "The environment gives no reward, so returns and the learned reward's correlation with them are left out."
         )
@@ -99,11 +107,12 @@ def _notes(results: Sequence[Result]) -> list[str]:
 def summarize(results: Sequence[Result]) -> Summary:
     first = results[0]
     shown = Played(returns=first.demo_returns, lengths=first.demo_lengths, success_rate=first.demo_success_rate)
-    rows = [_line("Demonstrations", shown)]
+    rewarded = any(result.saw_a_reward for result in results)
+    rows = [_line("Demonstrations", shown, rewarded)]
     for result in results:
         suffix = f", seed {result.seed}" if len(results) > 1 else ""
-        rows += [_line(f"Clone{suffix}", result.clone)] if result.clone else []
-        rows.append(_line(f"Policy{suffix}", result.played))
+        rows += [_line(f"Clone{suffix}", result.clone, rewarded)] if result.clone else []
+        rows.append(_line(f"Policy{suffix}", result.played, rewarded))
     found = judge(first.played, first.clone) if first.clone and first.setting("evaluation.clone") else None
     verdict = [_in_words(found, f" of seed {first.seed}" if len(results) > 1 else "")] if found else []
     return Summary(

@@ -55,7 +55,7 @@ class Progress(RewardLearner):
     name = "progress"
     version = "1"
     needs = ("demos", "ranked")
-    check_settings = {"updates": 200, "least_gap": 5, "most_gap": 49, "window": 50}
+    check_settings = {"updates": 200, "least_gap": 1, "most_gap": 4, "window": 50}
 
     class Config(Settings):
         window: int = Field(100, ge=1, le=10_000)

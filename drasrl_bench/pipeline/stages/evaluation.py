@@ -78,6 +78,7 @@ class EvaluationStage(Stage):
                 noise_levels=np.full(count, settings.noise) if settings.noise else None,
                 threads=task.machine.simulator_threads,
                 frames="dropped",
+                keep_info=True,
                 progress=lambda done, total: run.report(done, total, "episodes"),
             )
 

@@ -153,7 +153,12 @@ class Report:
         ]
         noise.notes = [] if noise.panels else ["Left out: no job has ranked episodes with true rewards."]
         said = grids.warnings_of(groups)
-        returns = [grid for title, members in families.items() if (grid := grids.grid(title, members, "return"))]
+        returns = [
+            grid
+            for title, members in families.items()
+            for metric in grids.outcomes(members)
+            if (grid := grids.grid(title, members, metric))
+        ]
         absent = [
             baseline
             for baseline in ("true-reward", "constant-reward")
