@@ -1,5 +1,6 @@
 """The backend `cleanrl-ppo`: the loop of PPO."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -32,7 +33,7 @@ class CleanPPO(Backend):
         foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 1.0)
         """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
         least_log_std: Annotated[float | None, _STANDS] = Field(None, ge=-10, le=3)
-        """log_std is kept above this."""
+        """log_std is kept above this for the first half of training. Then the floor on the noise falls to zero."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
@@ -76,7 +77,8 @@ class CleanPPO(Backend):
             clip = config.clip * (left if config.anneal_clip else 1)
             run.log(value_loss=engine.update(gains.ravel(), (gains + values).ravel(), learning_rate, clip))
             if policy.log_std is not None and config.least_log_std is not None:
-                policy.log_std.data.clamp_(min=min(config.least_log_std, config.log_std))
+                floor = min(config.least_log_std, config.log_std) + math.log(min(1, 2 * left))
+                policy.log_std.data.clamp_(min=floor)
             if policy.normalizer is not None:
                 policy.normalizer.update(np.concatenate(observations))
             done += horizon * env.count
