@@ -41,6 +41,11 @@ methods:
   DRASRL: {{reward: {{learner: drasrl}}}}
 """
 
+# For `learn`, in this process.
+SMALL = ["bc.updates=20", "bc.hidden=[16]", "reward.iterations=2", "ranked.noise_levels=[0,0.5,1]", "ranked.episodes=2"]
+SMALL += ["policy.steps=256", "policy.envs=4", "evaluation.episodes=4"]
+QUICKLY = ["--debug", *(word for assignment in SMALL for word in ("--set", assignment))]
+
 
 def write(name, text):
     path = Path(name)

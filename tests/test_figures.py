@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 import claims
@@ -82,3 +83,8 @@ def test_the_readmes_scatter_is_that_of_the_committed_result():
     result = json.loads((REFERENCE / "quick/HalfCheetah-v5/DRASRL/seed-0.json").read_text(encoding="utf-8"))
     drawing = (ROOT / "docs/quick-scatter.svg").read_text(encoding="utf-8")
     assert f"HalfCheetah: DRASRL, r = {result['quality']['pearson']:.3f}" in drawing
+    drawn = np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"[^>]*fill-opacity', drawing), dtype=float)
+    points = result["quality"]["points"]
+    for axis, (name, sign) in enumerate([("true", 1), ("learned", -1)]):
+        values = points["ranked"][name] + points["unseen"][name]
+        assert np.corrcoef(drawn[: len(values), axis], values)[0, 1] == pytest.approx(sign, abs=1e-6)

@@ -12,16 +12,24 @@ from gymnasium.utils.env_checker import check_env
 import drasrl_bench
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import play
-from support import cells, environment, plan_of, random_play, run_here, tiny_suite
-
-SMALL = ["bc.updates=100", "reward.iterations=2", "policy.steps=1000", "ranked.episodes=2", "evaluation.episodes=4"]
-FLAGS = [word for assignment in SMALL for word in ("--set", assignment)] + ["--jobs", "1"]
+from support import QUICKLY, SMALL, cells, environment, plan_of, random_play, run_here, tiny_suite
 
 
 def test_learn_needs_no_reward_and_leaves_models_a_summary_and_its_suite(cli):
     env = environment("odd_envs:Goal-v0")
     npz.save(Path("demos.npz"), play(env, lambda states: np.full((len(states), 1), 25.5), 3, np.random.default_rng(0)))
-    arguments = ["learn", "--env", "odd_envs:Goal-v0", "--demos", "demos.npz", "--out", "out", *FLAGS]
+    arguments = [
+        "learn",
+        "--env",
+        "odd_envs:Goal-v0",
+        "--demos",
+        "demos.npz",
+        "--out",
+        "out",
+        *QUICKLY,
+        "--set",
+        "bc.updates=200",
+    ]
     assert "reward (run)" in cli(*arguments, "--dry-run")[1] and not Path("out").exists()
     status, out, _ = cli(*arguments)
     assert status == 0 and "Success rate" in out and "True return" not in out and "gives no reward" in out
@@ -124,7 +132,7 @@ def test_loading_what_is_not_a_model():
 @pytest.mark.parametrize(("name", "sees_actions"), [("Pendulum-v1", True), ("Acrobot-v1", False)])
 def test_the_suite_tasks_measures_the_very_defaults_of_learn(cli, name, sees_actions):
     npz.save(Path("demos.npz"), random_play(environment(name), 2))
-    assert cli("learn", "--env", name, "--demos", "demos.npz", "--out", "out", *FLAGS)[0] == 0
+    assert cli("learn", "--env", name, "--demos", "demos.npz", "--out", "out", *QUICKLY)[0] == 0
     (measured,) = [cell for cell in cells("tasks", *SMALL, envs=[name]) if not cell.baseline]
     (learned,) = cells("out/suite.yaml")
     for section in ("bc", "ranked", "reward", "shaping", "policy", "evaluation"):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from drasrl_bench.reporting import aggregates, statistics
 from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.metrics import REWARD_METRICS, Labelled
 from support import made_up_result
 
 SAMPLES = st.lists(st.integers(-5, 5), min_size=3, max_size=12).filter(lambda values: len(set(values)) > 1)
@@ -83,3 +84,34 @@ def test_the_interval_of_a_lead_on_paper(worse, middle, margin):
     assert statistics.lead([[9.0, 10.0, 11.0]], [worse]) == pytest.approx(
         (middle, middle - margin, middle + margin), abs=1e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("seeds", "lead", "least", "most"), [(3, 0, 0, 0.05), (5, 0, 0, 0.05), (10, 0, 0, 0.053), (10, 2, 0.9, 1)]
+)
+def test_how_often_the_test_finds_a_difference(seeds, lead, least, most):
+    samples = np.random.default_rng(0).normal(size=(3000, 2, seeds))
+    verdicts = np.array([statistics.lead([ours + lead], [theirs]).verdict for ours, theirs in samples])
+    assert least < (verdicts == "better" if lead else verdicts != "unclear").mean() <= most
+
+
+def test_each_variant_of_pearson_on_paper():
+    """Two ranked episodes and four unseen ones. Each step's learned reward is the true one, plus 5."""
+    lengths, rng = np.array([40, 80, 120, 80, 160, 200]), np.random.default_rng(0)
+    true, unseen = rng.normal(size=lengths.sum()) - 1, np.arange(6) >= 2
+    totals = np.add.reduceat(true, lengths.cumsum() - lengths)
+
+    def metrics(learned, shaped):
+        labelled = Labelled(learned, shaped, true, true, lengths, unseen)
+        return {name: measure(labelled) for name, measure in REWARD_METRICS.items()}
+
+    shifted = metrics(true + 5, true)
+    assert (
+        shifted["pearson"] == pytest.approx(np.corrcoef(totals, totals + 5 * lengths)[0, 1]) and shifted["pearson"] < 0
+    )
+    assert shifted["pearson_unseen"] == pytest.approx(np.corrcoef(totals[2:], (totals + 5 * lengths)[2:])[0, 1])
+    blind_to_the_zero = ["pearson_shaped", "pearson_step", "pearson_partial", "pearson_local"]
+    assert [shifted[name] for name in blind_to_the_zero] == pytest.approx([1] * 4)
+    assert [metrics(-true, -true)[name] for name in blind_to_the_zero] == pytest.approx([-1] * 4)
+    constant = metrics(-np.ones(len(true)), true)
+    assert constant["pearson"] > 0.9 and constant["pearson_partial"] is constant["pearson_local"] is None

@@ -1,11 +1,21 @@
 import csv
 import io
+import itertools
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-from support import made_up_result
+import pytest
+import typer
+
+from drasrl_bench.cli import app
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.reporting import aggregates
+from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.results import read_results
+from support import ROOT, made_up_result
 
 HOSTILE = "A_b & 50% <x> =1+1"
 
@@ -112,3 +122,60 @@ def test_help_imports_nothing_heavy_and_table_no_torch():
             [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
         ).stdout.split()
         assert "typer" in loaded and not unwanted & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "values"), [("policy", "init", ["bc", "random"]), ("evaluation", "deterministic", [True, False])]
+)
+def test_methods_that_start_or_are_scored_differently_are_not_ranked(cli, section, key, values):
+    for (method, value), seed in itertools.product(zip("AB", values, strict=True), range(3)):
+        made_up_result(method, seed, [seed + 100 * (method == "A")], settings={"policy": {}} | {section: {key: value}})
+    out = cli("table", "results", "--format", "markdown")[1]
+    assert "**" not in out and f"{section}.{key}" in out
+    assert "A is not compared with B" in cli("table", "results", "--against", "B")[2]
+
+
+def test_a_results_warnings_are_shown(cli):
+    made_up_result(warnings=["policy: it was resumed at 5 steps, and not exactly"])
+    for form in ("rich", "markdown", "csv"):
+        assert "not exactly" in " ".join("".join(cli("table", "results", "--format", form)[1:]).split())
+
+
+def test_a_return_that_is_not_finite_and_a_folder_that_cannot_be_read_are_named(cli, monkeypatch):
+    for method in "ABC":
+        made_up_result(method, returns=[7.0])
+    file, scandir = Path("results/s/Env-v0/B/seed-0.json"), os.scandir
+    file.write_text(file.read_text().replace("[7.0]", "[-Infinity]"))
+
+    def denied(folder):  # root may read any folder
+        if str(folder).endswith("C"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", denied)
+    status, _, err = cli("table", "results")
+    assert (
+        status == 1 and "returns.0: Input should be a finite number" in err and "C: this folder cannot be read" in err
+    )
+
+
+def test_table_and_the_report_give_one_verdict(cli):
+    """On these files a bootstrap over three seeds would call DRASRL better."""
+    folder = ROOT / "results/reference/paper/HalfCheetah-v5"
+    rows = csv.DictReader(io.StringIO(cli("table", folder, "--against", "D-REX", "--format", "csv")[1]))
+    assert {row["method"]: row["verdict"] for row in rows}["DRASRL"] == "unclear"
+    chances = aggregates.grids("paper", group(read_results([folder])[0].values()))[0][1]
+    assert {row[0].text: row[-1].text for row in chances.rows}["DRASRL over D-REX"] == "too few seeds to tell"
+
+
+def test_every_help_page_fits_a_windows_console():
+    def pages(command):
+        yield command.get_help(typer.Context(command))
+        for part in getattr(command, "commands", {}).values():
+            yield from pages(part)
+
+    texts = list(pages(typer.main.get_command(app)))
+    texts += [
+        field.description or "" for offer in Registry().entries for field in offer.cls.Config.model_fields.values()
+    ]
+    assert len(texts) > 50 and "".join(texts).encode("cp1252")

@@ -1,0 +1,131 @@
+"""An edit to a user's environment reruns its jobs, however its code is laid out. Nothing else does."""
+
+import shutil
+import sys
+import uuid
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from drasrl_bench.envs.base import EnvSpec
+from drasrl_bench.envs.fingerprint import fingerprint
+from drasrl_bench.envs.mujoco import MujocoEnvironment
+from drasrl_bench.running.plan import make_plan
+from drasrl_bench.running.store import Store
+from support import cells, plan_of, run_here, tiny_suite, write
+
+# The gain counts from step 45 on, which the few seeded steps of a fingerprint never reach.
+CLASS = """
+import json, pathlib
+import gymnasium as gym
+from drasrl_bench.envs.toy import Cart
+
+class Task(Cart):
+    def __init__(self, file=None):
+        super().__init__()
+        self.file, self.time = file, 0
+    def gain(self):
+        {gain}
+    def reset(self, **options):
+        self.time, self.factor = 0, self.gain()
+        return super().reset(**options)
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        self.time += 1
+        return observation, reward * (self.factor if self.time > 45 else 1), *rest
+"""
+PLAIN, BESIDE = CLASS.format(gain="return 1234"), "pathlib.Path(__file__).with_name('config.json').read_text()"
+REGISTER = "\nimport gymnasium as gym\ngym.register('NAME-v0', {}, max_episode_steps=50)\n"
+OWN = REGISTER.format("Task")
+LAYOUTS = {
+    "one file": {"NAME.py": PLAIN + OWN},
+    "a string entry point": {"NAME.py": REGISTER.format("'NAME_code:Task'"), "NAME_code.py": PLAIN},
+    "a package": {"NAME/__init__.py": REGISTER.format("'NAME.inner:Task'"), "NAME/inner.py": PLAIN},
+    "a folder with no __init__.py": {"NAME.py": REGISTER.format("'NAME_dir.inner:Task'"), "NAME_dir/inner.py": PLAIN},
+    "a late import": {
+        "NAME.py": CLASS.format(gain="import NAME_late; return NAME_late.GAIN") + OWN,
+        "NAME_late.py": "GAIN = 1234",
+    },
+    "an import by a computed name": {
+        "NAME.py": CLASS.format(gain="return __import__('NAME' + '_late').GAIN") + OWN,
+        "NAME_late.py": "GAIN = 1234",
+    },
+    "a file that it reads": {
+        "NAME.py": CLASS.format(gain=f"return json.loads({BESIDE})['gain']") + OWN,
+        "config.json": '{"gain": 1234}',
+    },
+    "a file that a keyword names": {
+        "NAME.py": CLASS.format(gain="return float(__import__('numpy').loadtxt(self.file))") + OWN,
+        "gain.txt": "1234",
+    },
+}
+SMALL = "bc: {updates: 1}\ndemos: {steps: 128}\nmethods: {DRASRL: false, BC: {baseline: bc}}"
+
+
+@pytest.fixture
+def name(monkeypatch):
+    """For a module that no other test has imported."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return f"task_{uuid.uuid4().hex[:8]}"
+
+
+def as_a_new_command(name):
+    for module in [module for module in sys.modules if module.startswith(name)]:
+        del sys.modules[module]
+    gym.registry.pop(f"{name}-v0", None)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_copy_elsewhere_is_done_and_an_edit_is_not(layout, name, monkeypatch, tmp_path):
+    (here := tmp_path / "here").mkdir()
+    monkeypatch.chdir(here)
+    for file, text in LAYOUTS[layout].items():
+        write(file.replace("NAME", name), text.replace("NAME", name))
+    kwargs = "{file: gain.txt}" if "keyword" in layout else "{}"
+    suite = tiny_suite(f"{SMALL}\nenvs: {{Cart: {{id: '{name}:{name}-v0', kwargs: {kwargs}}}}}")
+    run_here(suite)
+
+    monkeypatch.chdir(shutil.copytree(here, tmp_path / "there"))
+    shutil.rmtree(here)
+    as_a_new_command(name)
+    assert not plan_of(suite).pending
+
+    (edited,) = [
+        file for file in Path().rglob("*.*") if file.suffix in (".py", ".txt") and "1234" in file.read_text()
+    ] or [Path("config.json")]
+    edited.write_text(edited.read_text().replace("1234", "4321"))
+    plan = plan_of(suite)
+    assert [node.stage for node in plan.missing] == ["demos", "bc", "evaluation"]
+    assert "environment has been edited" in plan.conflicts[0]
+
+
+def test_behaviour_tells_an_edit_that_no_file_shows_and_its_seeds_are_not_pooled(name, monkeypatch, cli):
+    source = CLASS.format(gain="return float(__import__('os').environ['GAIN'])").replace("> 45", "> 0") + OWN
+    write(f"{name}.py", source.replace("NAME", name))
+    suite = tiny_suite(f"{SMALL}\nenvs: {{Cart: {{id: '{name}:{name}-v0'}}}}")
+    for seed, gain in enumerate("12"):
+        monkeypatch.setenv("GAIN", gain)
+        assert not run_here(suite, f"seeds=[{seed}]")["BC"].stages["demos"].cached
+    assert "is not pooled" in cli("table", "results", "--format", "markdown")[1]
+
+
+def test_an_edited_mujoco_model_is_another_environment():
+    model = (Path(gym.__file__).parent / "envs/mujoco/assets/hopper.xml").read_text()
+
+    def key(text):
+        spec = EnvSpec(id="Hopper-v5", kwargs={"xml_file": str(write("hopper.xml", text).resolve())})
+        return fingerprint(MujocoEnvironment(spec)).key
+
+    assert key(model) == key(model) != key(model.replace('gear="200.0"', 'gear="150.0"'))
+
+
+def test_a_change_to_one_of_our_own_families_and_what_bfloat16_comes_to_are_in_the_keys(monkeypatch):
+    def key(*assignments, bfloat16=False):
+        plan = make_plan(cells(tiny_suite(), *assignments), Store(Path("c")), Path("r"), bfloat16=lambda: bfloat16)
+        return plan.jobs[0].key
+
+    assert key("kwargs.frames=true") != key("kwargs.frames=true", bfloat16=True)
+    assert (before := key()) == key(bfloat16=True)
+    monkeypatch.setattr("drasrl_bench.spaces.Spaces.native_action", lambda self, action: -action)
+    assert key() != before
