@@ -9,7 +9,7 @@ from drasrl_bench.api import Backend, Policy, Run, Settings, Spaces, TrainingEnv
 
 
 class SB3PPO(Backend):
-    """Stable-Baselines3's PPO, by default with the settings of `cleanrl-ppo`."""
+    """Stable-Baselines3's PPO, by default with those settings of `cleanrl-ppo` that it has."""
 
     name = "sb3-ppo"
     version = "1"

@@ -30,14 +30,14 @@ class CleanPPO(Backend):
             "nature"
         )
         """The convolutions, on frames."""
-        foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 1.0)
+        foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 4.0)
         """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
-        least_log_std: Annotated[float | None, _STANDS] = Field(None, ge=-10, le=3)
+        least_log_std: Annotated[float | None, _STANDS] = Field(-1.5, ge=-10, le=3)
         """log_std is kept above this for the first half of training. Then the floor on the noise falls to zero."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        return ppo_defaults(spaces) | ({"foresight": (1.0, 1.0)} if spaces.frames else {})
+        return ppo_defaults(spaces) | ({"foresight": (1.0, 1.0), "least_log_std": None} if spaces.frames else {})
 
     def build(self, spaces: Spaces) -> ActorCritic:
         return ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
