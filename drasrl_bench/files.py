@@ -44,6 +44,15 @@ def make_folder(path: Path) -> None:
         raise InputError(f"{path}: this folder cannot be written to.")
 
 
+def require_free(path: Path, force: bool) -> None:
+    """For a command whose output is one file."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, where a file is to go.")
+    if path.exists() and not force:
+        raise InputError(f"{path} is there already. Give another name, or --force to replace it.")
+    make_folder(path.parent)
+
+
 def digest(value: Any) -> str:
     """The SHA-256 of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -15,7 +15,7 @@ from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.discovery.restoring import restore
 from drasrl_bench.envs import family_of, open_environment
 from drasrl_bench.envs.base import EnvSpec
-from drasrl_bench.envs.gym import spaces_of
+from drasrl_bench.envs.gym_spaces import spaces_of
 from drasrl_bench.errors import InputError
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.labelling import Labeller
@@ -29,12 +29,6 @@ def _one_state(spaces: Spaces, observation: Any) -> np.ndarray:
     if state.shape != spaces.observation_shape:
         raise ValueError(f"This model takes one observation of shape {spaces.observation_shape}, not {state.shape}.")
     return state[None]
-
-
-def _carried_out(spaces: Spaces, actions: Any) -> np.ndarray:
-    """A sequence of the environment's own actions, as models see them."""
-    array = np.asarray(actions).reshape(len(actions), -1)
-    return spaces.clip(array[:, 0] - spaces.action_start if spaces.discrete else array)
 
 
 class Reward:
@@ -53,7 +47,7 @@ class Reward:
     def _label(
         self, labeller: Labeller, states: list[np.ndarray], actions: Sequence[Any], shaped: bool = True
     ) -> np.ndarray:
-        taken = _carried_out(self._spaces, actions)[:, None]
+        taken = self._spaces.taken(actions)[:, None]
         rewards = labeller.label(states[:-1], taken, states[1:], np.zeros((len(taken), 1), dtype=bool))
         return (self._shaping.fixed(rewards, taken) if shaped else rewards)[:, 0]
 
@@ -70,7 +64,7 @@ class Actor:
         return spaces.native_action(self.model.act(_one_state(spaces, observation), rng)[0])
 
 
-def _load(folder: Location, name: str, plugins: Sequence[Location]) -> tuple[Any, Header]:
+def load_model(folder: Location, name: str, plugins: Sequence[Location]) -> tuple[Any, Header]:
     path = Path(folder).with_suffix("") if Path(folder).suffix == ".json" else Path(folder)
     path = path if path.suffix == ".safetensors" else path / f"{name}.safetensors"
     if not path.is_file():
@@ -95,13 +89,13 @@ def _load(folder: Location, name: str, plugins: Sequence[Location]) -> tuple[Any
 
 def load_reward(folder: Location, plugins: Sequence[Location] = ()) -> Reward:
     """The reward that `learn` or a job left in `folder`. `plugins` may name its learner's file."""
-    model, header = _load(folder, "reward", plugins)
+    model, header = load_model(folder, "reward", plugins)
     return Reward(model, header)
 
 
 def load_policy(folder: Location, plugins: Sequence[Location] = ()) -> Actor:
     """The policy that `learn` or a job left in `folder`. `plugins` may name its backend's file."""
-    return Actor(_load(folder, "policy", plugins)[0])
+    return Actor(load_model(folder, "policy", plugins)[0])
 
 
 def _as_trained_on(env: gym.Env, spaces: Spaces) -> gym.Env:
@@ -117,14 +111,15 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env, reward: Reward) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, reward=reward, _disable_deepcopy=True)
         gym.Wrapper.__init__(self, env := _as_trained_on(env, reward._spaces))
+        given = spaces_of(env, (reward._spaces.action_low, reward._spaces.action_high))
         ours, theirs = (
             f"observations of shape {spaces.observation_shape} and {'discrete' if spaces.discrete else 'continuous'}"
             f" actions of size {spaces.action_size}"
-            for spaces in (reward._spaces, spaces_of(env))
+            for spaces in (reward._spaces, given)
         )
         if ours != theirs:
             raise InputError(f"This reward was learned on {ours}; the environment has {theirs}.")
-        self._reward, self._convert = reward, spaces_of(env).layout.convert
+        self._reward, self._convert = reward, given.layout.convert
         self._labeller = Labeller(reward.model, reward._spaces)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """What an environment's observations and actions look like, in a form that can be saved beside a model."""
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,11 +14,12 @@ class Layout(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["box", "frames", "image", "discrete", "dict"]
-    """`frames` has its channels first already; `image` has them last."""
+    kind: Literal["box", "frames", "image", "discrete", "multi", "dict", "tuple"]
+    """`frames` has its channels first already; `image` has them last. `multi` is MultiDiscrete."""
     shape: tuple[int, ...] = ()
     start: int = 0
     fields: dict[str, "Layout"] = {}
+    """The parts of `dict` by key, and those of `multi` and `tuple` by position."""
 
     @property
     def converted_shape(self) -> tuple[int, ...]:
@@ -25,14 +27,42 @@ class Layout(BaseModel):
             return self.shape
         if self.kind == "image":
             return (self.shape[2], *self.shape[:2])
-        if self.kind == "dict":
+        if self.fields:
             return (sum(field.converted_shape[0] for field in self.fields.values()),)
         return (math.prod(self.shape),)
 
+    @property
+    def plain_size(self) -> int:
+        """How many numbers an observation is, with each choice as one number and not one-hot."""
+        if self.fields:
+            return sum(field.plain_size for field in self.fields.values())
+        return 1 if self.kind == "discrete" else math.prod(self.shape)
+
+    @property
+    def only_choices(self) -> bool:
+        return all(field.only_choices for field in self.fields.values()) if self.fields else self.kind == "discrete"
+
+    def spans(self, above: str = "") -> Iterator[tuple[str, "Layout", slice]]:
+        """Each innermost part, with its keys joined by dots, and where it lies in the converted vector."""
+        if not self.fields:
+            yield above.removesuffix("."), self, slice(0, math.prod(self.shape))
+        offset = 0
+        for key, field in self.fields.items():
+            for name, part, span in field.spans(f"{above}{key}."):
+                yield name, part, slice(offset + span.start, offset + span.stop)
+            offset += field.converted_shape[0]
+
+    def _parts(self, observation: Any) -> Iterable[Any]:
+        if self.kind == "multi":
+            array = np.asarray(observation)
+            return np.moveaxis(array.reshape(*array.shape[: array.ndim - len(self.shape)], -1), -1, 0)
+        return observation if self.kind == "tuple" else [observation[key] for key in self.fields]
+
     def convert(self, observation: Any) -> np.ndarray:
         """One observation, or many along leading axes, as uint8 frames or a float32 vector."""
-        if self.kind == "dict":
-            return np.concatenate([field.convert(observation[key]) for key, field in self.fields.items()], axis=-1)
+        if self.fields:
+            pairs = zip(self.fields.values(), self._parts(observation), strict=True)
+            return np.concatenate([field.convert(part) for field, part in pairs], axis=-1)
         if self.kind == "discrete":
             return (np.asarray(observation)[..., None] - self.start == np.arange(self.shape[0])).astype(np.float32)
         if self.kind == "box":
@@ -55,6 +85,9 @@ class Spaces(BaseModel):
     action_count: int = 0
     """The number of discrete actions, or 0 when they are continuous."""
     action_start: int = 0
+    action_parts: tuple[tuple[int, int], ...] = ()
+    """Of MultiDiscrete and MultiBinary: each part's first value and number of values. An index is one combination."""
+    action_dtype: str = "int64"
     action_shape: tuple[int, ...] = ()
     action_low: tuple[float, ...] = ()
     action_high: tuple[float, ...] = ()
@@ -110,7 +143,23 @@ class Spaces(BaseModel):
 
     def native_action(self, action: np.ndarray) -> Any:
         """One action as the environment's own `step` takes it. A copy, since some change it in place."""
+        if self.action_parts:
+            starts, counts = zip(*self.action_parts, strict=True)
+            values = np.add(np.unravel_index(int(action), counts), starts)
+            return values.reshape(self.action_shape).astype(self.action_dtype)
         return int(action) + self.action_start if self.discrete else action.reshape(self.action_shape).copy()
+
+    def taken(self, actions: Any) -> np.ndarray:
+        """A sequence of the environment's own actions, as models see them: the inverse of `native_action`."""
+        array = np.asarray(actions).reshape(len(actions), -1)
+        starts, counts = zip(*(self.action_parts or [(self.action_start, self.action_count)]), strict=True)
+        if array.shape[1] != (width := len(counts) if self.discrete else self.action_size):
+            raise ValueError(f"an action has {width} {'value' if width == 1 else 'values'}, not {array.shape[1]}")
+        if not self.discrete:
+            return self.clip(array)
+        if ((array % 1 != 0) | (array < starts) | (array >= np.add(starts, counts))).any():
+            raise ValueError("an action is not among the environment's choices")
+        return np.ravel_multi_index(tuple((array - starts).astype(np.int64).T), counts)
 
     def mask(self, observations: np.ndarray) -> np.ndarray:
         """Observations with the score's rows blanked; the same array where there are none."""

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from drasrl_bench.cli import cache, demos, learn, plugins, report, run, table
+from drasrl_bench.cli import cache, demos, export, inspect, learn, play, plugins, report, run, table
 from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.messages import say
 
@@ -17,10 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run.run)
-app.command()(table.table)
-app.command()(report.report)
-app.command()(learn.learn)
+for command in (learn.learn, play.play, inspect.inspect, export.export, run.run, table.table, report.report):
+    app.command()(command)
 for group in (demos, plugins, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 

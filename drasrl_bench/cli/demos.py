@@ -1,4 +1,4 @@
-"""`drasrl-bench demos check` and `demos export`"""
+"""`drasrl-bench demos`: `record` and `export`, and `check` from its own file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +9,33 @@ from typer import Option
 from drasrl_bench.cli import demos_check, options
 from drasrl_bench.messages import say
 
-app = typer.Typer(help="Check demonstrations, or export a suite's.", no_args_is_help=True)
+app = typer.Typer(help="Record demonstrations, check them, or export a suite's.", no_args_is_help=True)
 app.command()(demos_check.check)
+
+
+@app.command()
+def record(
+    env: options.Env,
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Where the demonstrations go.")],
+    episodes: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many to record.")] = 10,
+    policy: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="A function from an observation to an action.")
+    ] = None,
+    sb3: Annotated[
+        Path | None,
+        Option("--trusted-sb3", metavar="FILE.zip", help="A Stable-Baselines3 model. Loading one can run code."),
+    ] = None,
+    kwargs: options.EnvKwargs = None,
+    assignments: options.EnvSettings = None,
+    seed: options.Seed = 0,
+    force: options.Replace = False,
+) -> None:
+    """Record demonstrations from a function or a model. Ctrl-C keeps the finished episodes."""
+    from drasrl_bench import recording
+    from drasrl_bench.suite.flags import environment_from
+
+    recording.record(environment_from(env, kwargs or (), assignments or ())[0], out, episodes, policy, sb3, seed, force)
+    print(out)
 
 
 @app.command()

@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from drasrl_bench.cli import options
-from drasrl_bench.errors import InputError
 from drasrl_bench.names import printable
 
 Maps = Annotated[
@@ -26,21 +25,13 @@ def check(
     ] = None,
 ) -> None:
     """Say what demonstrations hold, and whether they fit an environment."""
-    from drasrl_bench.envs import open_environment
-    from drasrl_bench.envs.base import EnvSpec
     from drasrl_bench.episodes.describing import describe_demos
     from drasrl_bench.episodes.options import options_from
     from drasrl_bench.episodes.reading import locate
-    from drasrl_bench.suite.located import plain, read_assignment
+    from drasrl_bench.suite.flags import environment_from
 
-    reading = options_from(maps or (), [plain(read_assignment("--set", text)) for text in assignments or ()])
-    keywords = {
-        key: value for text in kwargs or () for key, value in plain(read_assignment("--env-kwarg", text)).items()
-    }
-    try:
-        environment = open_environment(EnvSpec(id=env, kwargs=keywords, search_path=(str(Path.cwd()),)))
-    except InputError as error:
-        raise InputError(f"--env {env}: {error}") from error
+    environment, settings = environment_from(env, kwargs or (), assignments or (), ["demos"])
+    reading = options_from(maps or (), settings)
     lines, sound = describe_demos(locate(path, Path()), environment, reading)
     print("\n".join(map(printable, lines)))
     raise typer.Exit(0 if sound else 1)

@@ -34,3 +34,15 @@ Force = Annotated[bool, Option("--force", help="Replace results of other setting
 Debug = Annotated[
     bool, Option("--debug", help="Run stages in this process, one at a time, so that breakpoint() works.")
 ]
+EnvSettings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting of the environment, as in action_bounds=[-2,2]."),
+]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds the episodes.")]
+Replace = Annotated[bool, Option("--force", help="Replace what is there.")]
+Trained = Annotated[
+    Path, Argument(metavar="DIR", help="The --out of learn, or a job's folder: OUT/SUITE/ENV/METHOD/seed-N.")
+]
+OtherEnv = Annotated[
+    str | None, Option("--env", metavar="ID", help="The environment.  [default: the one that it was trained in]")
+]

@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 
-from drasrl_bench.envs.base import CLIP_SECONDS, Clip, Environment, EnvSpec, Outcome, Simulator
-from drasrl_bench.envs.gym import with_mask
+from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Outcome, Simulator
+from drasrl_bench.envs.gym_spaces import with_mask
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.spaces import Layout, Spaces
 
@@ -112,11 +112,22 @@ class AtariEnvironment(Environment):
         steps = int(4 * CLIP_SECONDS * self.frames_per_second)  # games take a while to begin
         return None if seed is None else Clip(seed=seed, actions=actions[:steps].tolist())
 
-    def render(self, clip: Clip) -> Iterator[np.ndarray]:
+    def _in_colour(self, seed: int) -> "AtariSimulator":
         env = self._vector_env(1, 1, self.time_limit, grayscale=False, img_height=210, img_width=160, stack_num=1)
-        simulator = AtariSimulator(env, [clip.seed or 0])
+        return AtariSimulator(env, [seed])
+
+    def render(self, clip: Clip) -> Iterator[np.ndarray]:
+        simulator = self._in_colour(clip.seed or 0)
         for action in clip.actions or ():
             yield simulator._step(np.array([action])).observations[0, 0]
+
+    def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+        played, shown, total, ended = self.simulator([seed]), self._in_colour(seed), 0.0, False
+        while not ended:
+            outcome = played.step(actions := act(played.observations))
+            total, ended = total + outcome.rewards[0], outcome.terminated[0] or outcome.truncated[0]
+            picture = shown.observations[0, 0] if ended else shown._step(actions).observations[0, 0]
+            yield picture, total
 
 
 class AtariSimulator(Simulator):

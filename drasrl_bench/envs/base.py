@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -16,6 +16,10 @@ from drasrl_bench.spaces import Spaces
 
 CLIP_SECONDS = 6
 
+Bounds = tuple[float | tuple[float, ...], float | tuple[float, ...]]
+Act = Callable[[np.ndarray], np.ndarray]
+"""A batch of observations to a batch of actions, both as models see them."""
+
 
 class EnvSpec(Settings):
     id: str
@@ -24,6 +28,8 @@ class EnvSpec(Settings):
     """Passed to the environment. `max_episode_steps` sets the time limit."""
     mask_rows: tuple[tuple[int, int], ...] | None = None
     """Inclusive ranges of frame rows that show the score."""
+    action_bounds: Bounds | None = None
+    """The lowest and the highest action, where the environment has no bound: a number each, or a list each."""
     search_path: tuple[str, ...] = Field(default=(), exclude=True)
     """Folders in which to look for the module of `module:Id`."""
     step_seconds: float | None = Field(default=60, gt=0, le=10**6, exclude=True)
@@ -50,6 +56,8 @@ class Clip(BaseModel):
     poses: list[list[float]] | None = None
     seed: int | None = None
     actions: list[Any] | None = None
+    video: str | None = None
+    """In place of those, from a user's own environment, whose code a report must not run: an MP4, in Base64."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,4 +171,9 @@ class Environment(ABC):
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
         """RGB images, `frames_per_second` of them for each second."""
 
+    @abstractmethod
+    def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+        """A whole episode as it is played: each image, with the true return so far."""
+
     frames_per_second: float = 30
+    renders = True

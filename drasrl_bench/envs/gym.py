@@ -1,66 +1,31 @@
 """Any Gymnasium environment."""
 
-import importlib
+import math
 import re
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.envs.base import CLIP_SECONDS, Clip, Environment, EnvSpec, Simulator
+from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Simulator
 from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
+from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
+from drasrl_bench.envs.spreading import Helpers, OwnGenerators, Pace, measure_pace
 from drasrl_bench.errors import InputError, describe_with_line, suggest
-from drasrl_bench.spaces import Layout, Spaces
-
-SMALLEST_FRAME = 64
-
-
-def layout_of(space: gym.Space, nested: bool = False) -> Layout:
-    if isinstance(space, gym.spaces.Box):
-        shape = space.shape
-        if not nested and space.dtype == np.uint8 and len(shape) == 3 and sorted(shape)[1] >= SMALLEST_FRAME:
-            return Layout(kind="image" if shape[2] < shape[0] else "frames", shape=shape)
-        return Layout(kind="box", shape=shape)
-    if isinstance(space, gym.spaces.Discrete):
-        return Layout(kind="discrete", shape=(int(space.n),), start=int(space.start))
-    if isinstance(space, gym.spaces.Dict):
-        return Layout(kind="dict", fields={key: layout_of(part, nested=True) for key, part in space.items()})
-    raise InputError(f"observations are {space}; they must be Box, Discrete, or a Dict of those.")
-
-
-def spaces_of(env: gym.Env) -> Spaces:
-    layout, actions = layout_of(env.observation_space), env.action_space
-    if isinstance(actions, gym.spaces.Discrete):
-        return Spaces(layout=layout, action_count=int(actions.n), action_start=int(actions.start))
-    if not isinstance(actions, gym.spaces.Box) or not np.issubdtype(actions.dtype, np.floating):
-        raise InputError(f"actions are {actions}; they must be Discrete, or a Box of floats.")
-    if not actions.is_bounded():
-        raise InputError(f"actions are {actions}; random actions need finite bounds.")
-    low, high = tuple(actions.low.ravel().tolist()), tuple(actions.high.ravel().tolist())
-    return Spaces(layout=layout, action_shape=actions.shape, action_low=low, action_high=high)
-
-
-def with_mask(spaces: Spaces, rows: tuple[tuple[int, int], ...]) -> Spaces:
-    if rows and not spaces.frames:
-        raise InputError("mask_rows is for frames, and these observations are vectors.")
-    for first, last in rows:
-        if not 0 <= first <= last < spaces.observation_shape[1]:
-            raise InputError(f"mask_rows [{first}, {last}] is not within rows 0 to {spaces.observation_shape[1] - 1}.")
-    return spaces.model_copy(update={"mask_rows": rows})
+from drasrl_bench.importing import import_from, no_bytecode
 
 
 def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     module, _, name = spec.id.rpartition(":")
     if module:
-        sys.path.extend(folder for folder in spec.search_path if folder not in sys.path)
         try:
-            with alarm(spec.step_seconds), _no_bytecode():
-                importlib.import_module(module)
+            with alarm(spec.step_seconds):
+                import_from(module, spec.search_path)
         except (Exception, Hung) as error:
             raise InputError(f"its module '{module}' cannot be imported: {describe_with_line(error)}") from error
     newest = re.sub(r"-v[23]$", "-v5", name)
@@ -73,16 +38,6 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     if str(gym.registry[name].entry_point).startswith("ale_py"):
         raise InputError("an Atari game is named by its id alone, such as ALE/Pong-v5.")
     return gym.registry[name]
-
-
-@contextmanager
-def _no_bytecode() -> Iterator[None]:
-    """Cached bytecode can miss an edit made within the same second."""
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        yield
-    finally:
-        sys.dont_write_bytecode = before
 
 
 @contextmanager
@@ -101,6 +56,8 @@ def _quiet_mujoco() -> Iterator[None]:
 class GymEnvironment(Environment):
     family = "Gymnasium"
     parallel_episodes = 16
+    _stride = 1
+    """Steps for each image."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)
@@ -112,17 +69,18 @@ class GymEnvironment(Environment):
             self.source = "process"
         self._seconds = None if self.source == "library" else spec.step_seconds
         try:
-            with alarm(self._seconds), _no_bytecode():
+            with alarm(self._seconds), no_bytecode():
                 env = self.make()
         except (Exception, Hung) as error:
             raise InputError(f"it cannot be made: {describe_with_line(error)}") from error
         with env:
-            self.spaces = with_mask(spaces_of(env), spec.mask_rows or ())
+            self.spaces = with_mask(spaces_of(env, spec.action_bounds), spec.mask_rows or ())
             limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
             if limit is None or limit < 1:
                 raise InputError("it has no time limit. Give one as the keyword argument max_episode_steps.")
             self.time_limit = limit
             self.frames_per_second = env.metadata.get("render_fps") or 30
+            self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.version = self._version(type(env.unwrapped).__module__)
 
     def _version(self, module: str) -> str:
@@ -138,18 +96,56 @@ class GymEnvironment(Environment):
     def gymnasium_env(self) -> gym.Env:
         return self.make()
 
-    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
-        envs = [self.make(max_episode_steps=time_limit) for _ in seeds]
+    def copies(self, seeds: Sequence[int], time_limit: int, own_generators: bool = False) -> GymSimulator:
+        """In this process."""
+
+        def make() -> gym.Env:
+            return self.make(max_episode_steps=time_limit)
+
+        envs = [OwnGenerators(make, seed) if own_generators else make() for seed in seeds]
         return GymSimulator(self.spec.id, envs, self.spaces, seeds, self._seconds)
+
+    @cached_property
+    def _pace(self) -> Pace:
+        return measure_pace(lambda: self.copies([0], self.time_limit), self.spaces)
+
+    @cached_property
+    def _helpers(self) -> Helpers:
+        return Helpers(self.spec)
+
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
+        if self.source != "module":
+            return self.copies(seeds, time_limit)
+        shares = min(threads, len(seeds)) if self._pace.slow else 1
+        if shares == 1:
+            return self.copies(seeds, time_limit, self._pace.draws_globally)
+        return self._helpers.spread(self.copies, seeds, shares, time_limit, self._pace.draws_globally)
 
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         if seed is None:
             return None
         return Clip(seed=seed, actions=actions[: int(CLIP_SECONDS * self.frames_per_second)].tolist())
 
+    def _viewer(self) -> gym.Env:
+        if not self.renders:
+            raise InputError(f'{self.spec.id} cannot be drawn: "rgb_array" is not among its metadata\'s render_modes.')
+        return self.make(render_mode="rgb_array")
+
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
-        with self.make(render_mode="rgb_array") as env:
+        with self._viewer() as env:
             env.reset(seed=clip.seed)
             for action in self.spaces.clip(np.array(clip.actions)):
                 env.step(self.spaces.native_action(action))
                 yield np.asarray(env.render())
+
+    def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+        with self._viewer() as env:
+            observation, total = env.reset(seed=seed)[0], 0.0
+            for step in range(self.time_limit):
+                action = self.spaces.native_action(act(self.spaces.layout.convert(observation)[None])[0])
+                observation, reward, terminated, truncated, _ = env.step(action)
+                total += math.nan if reward is None else float(np.asarray(reward).item())
+                if terminated or truncated or step % self._stride == 0:
+                    yield np.asarray(env.render()), total
+                if terminated or truncated:
+                    return

@@ -68,14 +68,18 @@ class MujocoEnvironment(GymEnvironment):
         positions[:, :hidden] = np.cumsum(velocities[:, :hidden], axis=0) * env.dt
         return Clip(poses=positions[:: self._stride].round(2).tolist())
 
+    def _viewer(self) -> gym.Env:
+        env: Any = self.make(render_mode="rgb_array", width=240, height=240)
+        env.unwrapped.model.vis.quality.shadowsize = 0  # shadows take most of a software renderer's time
+        env.unwrapped.model.mat_reflectance[:] = 0
+        return env
+
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
         if clip.poses is None:
             yield from super().render(clip)
             return
-        with self.make(render_mode="rgb_array", width=240, height=240) as wrapped:
+        with self._viewer() as wrapped:
             env: Any = wrapped.unwrapped
-            env.model.vis.quality.shadowsize = 0  # shadows take most of a software renderer's time
-            env.model.mat_reflectance[:] = 0
             for pose in clip.poses:
                 env.set_state(np.array(pose), np.zeros(env.model.nv))
                 yield env.render()

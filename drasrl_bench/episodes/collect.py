@@ -8,24 +8,35 @@ from typing import Literal
 
 import numpy as np
 
-from drasrl_bench.envs.base import Environment
+from drasrl_bench.envs.base import Act, Environment, Outcome
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.seeding import draw_seeds
 from drasrl_bench.spaces import Spaces
 
-Act = Callable[[np.ndarray], np.ndarray]
 Noise = Literal["uniform", "gaussian"]
 HELD_STEPS = 100
 
 
 @dataclass
-class _Episode:
+class Underway:
+    """An episode as it is played."""
+
     rows: list[np.ndarray]
     actions: list[np.ndarray] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     success: float = np.nan
     info: dict[str, list[float]] = field(default_factory=dict)
+
+    def add(self, actions: np.ndarray, outcome: Outcome, slot: int) -> bool:
+        """All of a step but its row. True if it was the last."""
+        self.actions.append(actions[slot])
+        self.rewards.append(outcome.rewards[slot])
+        for name, value in outcome.info[slot].items() if outcome.info else ():
+            self.info.setdefault(name, []).append(value)
+        self.terminated = outcome.terminated[slot]
+        self.success = np.nan if outcome.success is None else outcome.success[slot]
+        return self.terminated or outcome.truncated[slot]
 
 
 def add_noise(
@@ -68,9 +79,9 @@ def play(
             return observations[..., :0, :0]
         return observations if frames == "whole" else spaces.mask(observations)
 
-    def begin(observation: np.ndarray) -> _Episode:
+    def begin(observation: np.ndarray) -> Underway:
         rows = rows_of(observation).copy()
-        return _Episode(list(rows) if stacked else [rows])
+        return Underway(list(rows) if stacked else [rows])
 
     with closing(env.simulator(seeds, threads, time_limit)) as simulator:
         playing, simulator.keeps_info = np.arange(width), keep_info
@@ -86,24 +97,18 @@ def play(
             for slot in np.flatnonzero(playing < count).tolist():
                 episode = episodes[int(playing[slot])]
                 episode.rows.append(rows[slot].copy())
-                episode.actions.append(actions[slot])
-                episode.rewards.append(outcome.rewards[slot])
-                for name, value in outcome.info[slot].items() if outcome.info else ():
-                    episode.info.setdefault(name, []).append(value)
-                if outcome.terminated[slot] or outcome.truncated[slot]:
-                    episode.terminated = outcome.terminated[slot]
-                    episode.success = np.nan if outcome.success is None else outcome.success[slot]
+                if episode.add(actions, outcome, slot):
                     finished += 1
                     playing[slot] += width
                     if playing[slot] < count:
                         episodes[int(playing[slot])] = begin(outcome.observations[slot])
                     if progress:
                         progress(finished, count)
-    recording = _pack([episodes[index] for index in range(count)], spaces.frame_stack, seeds[0])
+    recording = pack([episodes[index] for index in range(count)], spaces.frame_stack, seeds[0])
     return replace(recording, episodes=replace(recording.episodes, noise_levels=noise_levels))
 
 
-def _pack(played: list[_Episode], frame_stack: int, seed: int) -> Recording:
+def pack(played: list[Underway], frame_stack: int, seed: int) -> Recording:
     episodes = Episodes(
         storage=np.array([row for episode in played for row in episode.rows]),
         actions=np.array([action for episode in played for action in episode.actions]),

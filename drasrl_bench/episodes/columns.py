@@ -48,13 +48,14 @@ def _fits(parts: list[np.ndarray], widths: set[int]) -> bool:
 
 
 def _widths(layout: Layout) -> set[int]:
-    return {1} if layout.kind == "discrete" else {math.prod(layout.converted_shape)}
+    return {1} if layout.kind == "discrete" else {layout.plain_size, math.prod(layout.converted_shape)}
 
 
 def _is_stacked(loaded: dict[str, list[np.ndarray]], spaces: Spaces) -> bool:
     role, actions = next(iter(loaded)), loaded["actions"]
     layout = leaves(spaces.layout).get(role.partition(".")[2], spaces.layout)
-    if not _fits(actions, {1 if spaces.discrete else spaces.action_size}) or not _fits(loaded[role], _widths(layout)):
+    width = (len(spaces.action_parts) or 1) if spaces.discrete else spaces.action_size
+    if not _fits(actions, {width}) or not _fits(loaded[role], _widths(layout)):
         return False
     episodes, steps = actions[0].shape[:2]
     return steps > 1 and loaded[role][0].shape[:2] in ((episodes, steps), (episodes, steps + 1))

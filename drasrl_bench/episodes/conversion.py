@@ -58,11 +58,15 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _vectors(found: np.ndarray, layout: Layout, noun: str = "observations") -> np.ndarray:
     shape, wanted = found.shape[1:], layout.converted_shape
-    if layout.kind == "discrete" and math.prod(shape) == 1:
-        indices = _indices(found, layout.start, wanted[0], "observation")
+    if math.prod(shape) == layout.plain_size and (layout.plain_size != wanted[0] or layout.kind == "discrete"):
         check_size(4 * len(found) * wanted[0])
-        rows = np.zeros((len(found), wanted[0]), dtype=np.float32)
-        rows[np.arange(len(found)), indices] = 1
+        rows, plain, at = np.zeros((len(found), wanted[0]), dtype=np.float32), found.reshape(len(found), -1), 0
+        for _, part, span in layout.spans():
+            values = plain[:, at : (at := at + part.plain_size)]
+            if part.kind == "discrete":
+                rows[np.arange(len(found)), span.start + _indices(values, part.start, part.shape[0], "observation")] = 1
+            else:
+                rows[:, span] = _floats(values, "observation")
         return rows
     if math.prod(shape) != wanted[0] or _squeezed(shape) not in (_squeezed(wanted), _squeezed(layout.shape)):
         raise _misfit(noun, shape, wanted)
@@ -122,11 +126,17 @@ def mask_in_place(rows: np.ndarray, spaces: Spaces) -> None:
 
 def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> tuple[np.ndarray, np.ndarray]:
     """The actions within their bounds, and for each of their values how often it lay beyond them."""
-    width = 1 if spaces.discrete else spaces.action_size
+    parts = () if from_zero and found.ndim == 1 else spaces.action_parts
+    width = (len(parts) or 1) if spaces.discrete else spaces.action_size
     if found.size != len(found) * width:
-        wanted = f"one whole number below {spaces.action_count}" if spaces.discrete else f"{spaces.action_shape}"
+        single = spaces.discrete and not parts
+        wanted = f"one whole number below {spaces.action_count}" if single else f"{spaces.action_shape}"
         raise Misleading(f"actions have the shape {found.shape[1:]}, and each of the environment's is {wanted}.")
     beyond = np.zeros(width, dtype=np.int64)
+    if parts:
+        columns = found.reshape(len(found), -1).T
+        choices = [_indices(column, *part, "action") for column, part in zip(columns, parts, strict=True)]
+        return np.ravel_multi_index(choices, [count for _, count in parts]), beyond
     if spaces.discrete:
         return _indices(found, 0 if from_zero else spaces.action_start, spaces.action_count, "action"), beyond
     actions, slack = _floats(found, "action"), ROUNDING * np.subtract(spaces.action_high, spaces.action_low)

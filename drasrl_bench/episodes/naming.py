@@ -21,10 +21,10 @@ _FLAGS = ("terminated", "truncated")
 
 
 def leaves(layout: Layout, above: str = "") -> dict[str, Layout]:
-    """The parts of a Dict observation in the space's order, the keys of nested ones joined by dots."""
+    """The parts of a Dict or Tuple observation in the space's order, the keys of nested ones joined by dots."""
     found: dict[str, Layout] = {}
-    for key, part in layout.fields.items():
-        found |= leaves(part, f"{above}{key}.") if part.fields else {above + key: part}
+    for key, part in layout.fields.items() if layout.kind != "multi" else ():
+        found |= leaves(part, f"{above}{key}.") or {above + key: part}
     return found
 
 
@@ -170,6 +170,10 @@ def unused(names: Sequence[str], chosen: Chosen) -> list[str]:
 def choose(names: Sequence[str], mapping: Chosen, layout: Layout) -> Chosen:
     """The user's names for the roles in `mapping`, and the usual ones for the rest."""
     keys, given = list(leaves(layout)), Chosen()
+    # A Tuple's keys are numbers, as those of columns are: `obs_0` is its first value, and `obs/0` its first part.
+    by_part = _parts(names, "observations", "/") or any("." in role for role in mapping)
+    if layout.kind == "tuple" and not by_part:
+        keys = []
     for role, written in mapping.items():
         if "." in role and role.partition(".")[2] not in keys:
             raise InputError(f"--map names {role}, and the environment's observations have the keys: {listing(keys)}.")

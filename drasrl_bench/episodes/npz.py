@@ -22,6 +22,7 @@ def save(path: Path, recording: Recording) -> None:
         "noise_levels": episodes.noise_levels,
         "still": episodes.still,
         "rewards": recording.rewards,
+        "episode_successes": recording.successes,
     }
     with path.open("wb") as file:
         np.savez_compressed(file, **{name: array for name, array in arrays.items() if array is not None})
@@ -39,4 +40,4 @@ def load(path: Path) -> Recording:
             file.get("noise_levels"),
             file.get("still"),
         )
-        return Recording(episodes, file.get("rewards"))
+        return Recording(episodes, file.get("rewards"), file.get("episode_successes"))

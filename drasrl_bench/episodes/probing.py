@@ -66,7 +66,7 @@ def _random_play(environment: Environment, rng: np.random.Generator) -> Episodes
 
 def probe(environment: Environment) -> Probe | None:
     """None where observations are not vectors of quantities, or the environment's own are not finite."""
-    if environment.spaces.frames or environment.spaces.layout.kind == "discrete":
+    if environment.spaces.frames or environment.spaces.layout.only_choices:
         return None
     rng = np.random.default_rng(0)
     try:

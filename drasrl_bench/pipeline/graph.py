@@ -83,6 +83,7 @@ class Planner:
                 environment.spaces.frames,
                 environment.version,
                 fingerprint(environment),
+                environment.source == "module" and environment.renders,
             )
         return self._worlds[id(environment)]
 

@@ -55,6 +55,8 @@ class World:
     frames: bool
     version: str
     fingerprint: Fingerprint
+    filmed: bool = False
+    """Its clips are drawn as a job ends: a report does not run a user's code, which may have changed since."""
 
     @cached_property
     def described(self) -> dict[str, Any]:

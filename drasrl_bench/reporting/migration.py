@@ -11,6 +11,7 @@ _FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FO
 _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
 
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
+    "env": {"action_bounds": None},
     "demos": {"map": {}, "observed": "before"},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},

@@ -7,9 +7,11 @@ import shutil
 import subprocess
 from functools import cache
 from importlib.metadata import distribution, version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from drasrl_bench.envs.filming import filmed
 from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.files import file_digest
 from drasrl_bench.pipeline.methods import STAGES
@@ -45,6 +47,11 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
     # One seed's clips are enough for the videos, and they are most of a file's size.
     if job.seed in job.planned_seeds[1:]:
         reported.pop("clips", None)
+    elif job.origin.world.filmed and reported.get("clips") and find_spec("imageio_ffmpeg"):
+        if isinstance(videos := filmed(job.origin.world.spec, reported["clips"]), str):
+            executor.observer.note(f"no videos for the report: {videos}")
+        else:
+            reported["clips"] = videos
     made = {stage: found for stage, node in job.nodes.items() if (found := executor.store.manifest(stage, node.key))}
     return Result(
         format=FORMAT,

@@ -1,18 +1,16 @@
 """A worker process: it takes one piece of work at a time from the scheduler, and tells it how that goes."""
 
 import gc
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 import traceback
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import torch
 
+from drasrl_bench.envs.spreading import die_with_parent
 from drasrl_bench.pipeline.task import Node
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.failures import explain
@@ -45,13 +43,6 @@ def perform(work: Work, executor: Executor) -> float | None:
     return None
 
 
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    wait([parent.sentinel])
-    os._exit(1)
-
-
 def _write_output_to(log: Path) -> None:
     """At the level of file descriptors, so that what a simulator's C code prints is caught too."""
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -61,8 +52,7 @@ def _write_output_to(log: Path) -> None:
 
 
 def serve(pipe: Connection, command: Command, index: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the scheduler answers Ctrl-C, and stops its workers
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    die_with_parent()
     sys.dont_write_bytecode = True  # cached bytecode of a user's module can miss an edit made within the same second
     executor = Executor(command, _PipeObserver(pipe), index)
     while True:

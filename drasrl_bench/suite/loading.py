@@ -22,7 +22,7 @@ MAX_JOBS = 100_000
 MAX_EXTENDS = 16
 
 _TOP = ("name", "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
-ENV_KEYS = ("kwargs", "mask_rows", "step_seconds")
+ENV_KEYS = ("kwargs", "mask_rows", "action_bounds", "step_seconds")
 KINDS = ("vectors", "frames")
 _ENV = ("id", *ENV_KEYS, *SECTIONS)
 _METHOD = ("baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)

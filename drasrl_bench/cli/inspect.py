@@ -1,0 +1,29 @@
+"""`drasrl-bench inspect`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from drasrl_bench.cli import options
+from drasrl_bench.errors import require
+
+
+def inspect(
+    folder: options.Trained,
+    out: Annotated[Path, Option(metavar="PAGE.html", help="The page.")] = Path("reward.html"),
+    env: options.OtherEnv = None,
+    seed: options.Seed = 0,
+    cache: options.Cache = None,
+    plugins: options.Plugins = None,
+    force: options.Replace = False,
+) -> None:
+    """Write one page on what the reward has learned."""
+    for module in ("matplotlib", "jinja2"):
+        require(module, "report")
+
+    from drasrl_bench.shipping import inspecting
+    from drasrl_bench.shipping.folder import TrainedFolder
+
+    inspecting.inspect(TrainedFolder(folder, plugins or (), cache), env, out, seed, force)
+    print(out)

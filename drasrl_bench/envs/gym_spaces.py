@@ -1,0 +1,90 @@
+"""From Gymnasium's spaces to ours."""
+
+import math
+
+import gymnasium as gym
+import numpy as np
+
+from drasrl_bench.envs.base import Bounds
+from drasrl_bench.errors import InputError
+from drasrl_bench.spaces import Layout, Spaces
+
+SMALLEST_FRAME = 64
+MOST_COMBINATIONS = 4096
+UNBOUNDED = 1e30
+"""Many environments write the largest float for no bound."""
+
+
+def layout_of(space: gym.Space, nested: bool = False) -> Layout:
+    if isinstance(space, gym.spaces.Box | gym.spaces.MultiBinary):
+        shape = space.shape
+        if not nested and space.dtype == np.uint8 and len(shape) == 3 and sorted(shape)[1] >= SMALLEST_FRAME:
+            return Layout(kind="image" if shape[2] < shape[0] else "frames", shape=shape)
+        return Layout(kind="box", shape=shape)
+    if isinstance(space, gym.spaces.Discrete):
+        return Layout(kind="discrete", shape=(int(space.n),), start=int(space.start))
+    if isinstance(space, gym.spaces.MultiDiscrete):
+        choices = [Layout(kind="discrete", shape=(count,), start=start) for start, count in _choices(space)]
+        return Layout(kind="multi", shape=space.shape, fields={str(i): part for i, part in enumerate(choices)})
+    if isinstance(space, gym.spaces.Dict) and len(space):
+        return Layout(kind="dict", fields={key: layout_of(part, nested=True) for key, part in space.items()})
+    if isinstance(space, gym.spaces.Tuple) and len(space):
+        return Layout(kind="tuple", fields={str(i): layout_of(part, nested=True) for i, part in enumerate(space)})
+    raise InputError(
+        f"observations are {space}; they must be Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of"
+        " those."
+    )
+
+
+def _choices(space: gym.spaces.MultiDiscrete | gym.spaces.MultiBinary) -> tuple[tuple[int, int], ...]:
+    if isinstance(space, gym.spaces.MultiBinary):
+        return ((0, 2),) * math.prod(space.shape)
+    return tuple(zip(space.start.ravel().tolist(), space.nvec.ravel().tolist(), strict=True))
+
+
+def _bounded(actions: gym.spaces.Box, bounds: Bounds | None) -> np.ndarray:
+    """(2, values): the space's own bounds, and the setting's where it has none."""
+    own = np.stack([actions.low.ravel(), actions.high.ravel()])
+    if not (unbounded := np.abs(own) >= UNBOUNDED).any():
+        return own
+    if bounds is None:
+        raise InputError(
+            f"actions are {actions}, and random actions need finite bounds. Give the range worth trying as the setting"
+            " action_bounds, as in --set 'action_bounds=[-2, 2]'."
+        )
+    if any(np.size(side) not in (1, own.shape[1]) for side in bounds):
+        raise InputError(f"each side of action_bounds must be one number, or {own.shape[1]}.")
+    chosen = np.where(unbounded, [np.broadcast_to(side, own.shape[1]) for side in bounds], own)
+    if (chosen[0] >= chosen[1])[unbounded.any(axis=0)].any() or (np.abs(chosen) >= UNBOUNDED).any():
+        raise InputError("action_bounds must be finite, with each lower bound below its upper one.")
+    return chosen
+
+
+def spaces_of(env: gym.Env, bounds: Bounds | None = None) -> Spaces:
+    layout, actions = layout_of(env.observation_space), env.action_space
+    if isinstance(actions, gym.spaces.Discrete):
+        return Spaces(layout=layout, action_count=int(actions.n), action_start=int(actions.start))
+    if isinstance(actions, gym.spaces.MultiDiscrete | gym.spaces.MultiBinary):
+        parts = _choices(actions)
+        if (count := math.prod(count for _, count in parts)) > MOST_COMBINATIONS:
+            raise InputError(
+                f"actions are {actions}, which has more than {MOST_COMBINATIONS:,} combinations, the limit. Offer a Box"
+                " instead, and round its values in step()."
+            )
+        shape, dtype = actions.shape, str(actions.dtype)
+        return Spaces(layout=layout, action_count=count, action_parts=parts, action_shape=shape, action_dtype=dtype)
+    if not isinstance(actions, gym.spaces.Box) or not np.issubdtype(actions.dtype, np.floating):
+        raise InputError(
+            f"actions are {actions}; they must be Discrete, MultiDiscrete, MultiBinary, or a Box of floats."
+        )
+    low, high = map(tuple, _bounded(actions, bounds).tolist())
+    return Spaces(layout=layout, action_shape=actions.shape, action_low=low, action_high=high)
+
+
+def with_mask(spaces: Spaces, rows: tuple[tuple[int, int], ...]) -> Spaces:
+    if rows and not spaces.frames:
+        raise InputError("mask_rows is for frames, and these observations are vectors.")
+    for first, last in rows:
+        if not 0 <= first <= last < spaces.observation_shape[1]:
+            raise InputError(f"mask_rows [{first}, {last}] is not within rows 0 to {spaces.observation_shape[1] - 1}.")
+    return spaces.model_copy(update={"mask_rows": rows})

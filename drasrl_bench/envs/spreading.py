@@ -1,0 +1,190 @@
+"""Stepping the copies of a slow environment in several processes, with the results that one process gives."""
+
+import multiprocessing
+import os
+import random
+import signal
+import statistics
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import fields
+from multiprocessing.connection import wait
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from drasrl_bench.envs import open_environment
+from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
+from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.spaces import Spaces
+
+SLOW_SECONDS = 3e-4
+"""Below this a step gains less than passing it to another process costs."""
+MEASURED_STEPS = 12
+
+
+class Pace(NamedTuple):
+    slow: bool
+    draws_globally: bool
+
+
+def _global_state() -> tuple[Any, Any]:
+    return random.getstate(), np.random.get_state()  # noqa: NPY002
+
+
+def _set_global_state(state: tuple[Any, Any]) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])  # noqa: NPY002
+
+
+def measure_pace(one_copy: Callable[[], Simulator], spaces: Spaces) -> Pace:
+    before, seconds = _global_state(), []
+    try:
+        with closing(one_copy()) as simulator:
+            for action in spaces.random_actions(MEASURED_STEPS, np.random.default_rng(0)):
+                began = time.perf_counter()
+                simulator._step(action[None])
+                seconds.append(time.perf_counter() - began)
+        after = _global_state()
+    finally:
+        _set_global_state(before)
+    same = before[0] == after[0] and all(map(np.array_equal, before[1], after[1]))
+    return Pace(statistics.median(seconds) > SLOW_SECONDS, not same)
+
+
+class OwnGenerators(gym.Wrapper):
+    """For an environment that draws from `random` or `np.random`: each copy gets those to itself."""
+
+    def __init__(self, make: Callable[[], gym.Env], seed: int) -> None:
+        self._python, self._numpy = random.Random(seed).getstate(), np.random.MT19937(seed)
+        with self._swapped():
+            super().__init__(make())
+
+    @contextmanager
+    def _swapped(self) -> Iterator[None]:
+        python, numpy = random.getstate(), np.random.get_bit_generator()
+        random.setstate(self._python)
+        np.random.set_bit_generator(self._numpy)
+        try:
+            yield
+        finally:
+            self._python = random.getstate()
+            random.setstate(python)
+            np.random.set_bit_generator(numpy)
+
+    def reset(self, **arguments: Any) -> Any:  # type: ignore[override]
+        with self._swapped():
+            return self.env.reset(**arguments)
+
+    def step(self, action: Any) -> Any:
+        with self._swapped():
+            return self.env.step(action)
+
+
+def die_with_parent() -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        wait([parent.sentinel])
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(pipe: Any, spec: EnvSpec) -> None:
+    """Each order begins a simulator or steps it, and is answered."""
+    die_with_parent()
+    sys.dont_write_bytecode = True
+    simulator: Any = None
+    with suppress(EOFError):
+        while True:
+            order, content = pipe.recv()
+            try:
+                if order == "begin":
+                    simulator = open_environment(spec).copies(*content)  # type: ignore[attr-defined]
+                    pipe.send(simulator.observations)
+                elif order == "step":
+                    actions, simulator.keeps_info = content
+                    pipe.send(simulator._step(actions))
+                else:
+                    pipe.send(simulator.close())
+            except Exception as error:
+                pipe.send(error if isinstance(error, JobError) else JobError(describe_with_line(error)))
+
+
+class _Helper:
+    def __init__(self, spec: EnvSpec) -> None:
+        context, self._name = multiprocessing.get_context("spawn"), spec.id
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, spec), daemon=True)
+        self._process.start()
+        theirs.close()
+        weakref.finalize(self, self._process.kill)
+        self.owes_an_answer = False
+
+    def order(self, order: str, *content: Any) -> None:
+        self.owes_an_answer = True
+        with suppress(OSError):  # its death shows in the answer
+            self._pipe.send((order, content))
+
+    def answer(self) -> Any:
+        try:
+            answer = self._pipe.recv()
+        except (EOFError, OSError) as error:
+            self._process.join()
+            raise JobError(
+                f"The environment {self._name} ended its process, with status {self._process.exitcode}."
+            ) from error
+        if isinstance(answer, JobError):
+            raise answer
+        self.owes_an_answer = False
+        return answer
+
+
+class Helpers:
+    """Processes take a second to start, so those of a closed simulator wait for the next."""
+
+    def __init__(self, spec: EnvSpec) -> None:
+        self._spec, self.idle = spec, list[_Helper]()
+
+    def spread(self, copies: Callable[..., Simulator], seeds: Sequence[int], shares: int, *more: Any) -> Simulator:
+        ours, *theirs = (part.tolist() for part in np.array_split(seeds, shares))
+        helpers = [self.idle.pop() if self.idle else _Helper(self._spec) for _ in theirs]
+        for helper, part in zip(helpers, theirs, strict=True):
+            helper.order("begin", part, *more)
+        return _Spread(copies(ours, *more), helpers, self)
+
+
+class _Spread(Simulator):
+    def __init__(self, own: Simulator, helpers: list[_Helper], pool: Helpers) -> None:
+        self._own, self._helpers, self._pool = own, helpers, pool
+        self.observations = np.concatenate([own.observations, *(helper.answer() for helper in helpers)])
+
+    def _step(self, actions: np.ndarray) -> Outcome:
+        ours, *theirs = np.array_split(actions, 1 + len(self._helpers))
+        for helper, part in zip(self._helpers, theirs, strict=True):
+            helper.order("step", part, self.keeps_info)
+        self._own.keeps_info = self.keeps_info
+        outcomes = [self._own._step(ours), *(helper.answer() for helper in self._helpers)]
+        joined: dict[str, Any] = {}
+        for field in fields(Outcome):
+            parts = [getattr(outcome, field.name) for outcome in outcomes]
+            if parts[0] is not None:
+                joined[field.name] = sum(parts, []) if field.name == "info" else np.concatenate(parts)  # noqa: RUF017
+        self.observations = joined["observations"]
+        return Outcome(**joined)
+
+    def close(self) -> None:
+        self._own.close()
+        for helper in self._helpers:
+            if not helper.owes_an_answer:
+                helper.order("close")
+                helper.answer()
+                self._pool.idle.append(helper)
+        self._helpers = []

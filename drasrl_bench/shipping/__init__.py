@@ -1,0 +1,1 @@
+"""What can be done with a trained job: `export`, `play` and `inspect`."""

@@ -1,0 +1,30 @@
+"""An environment from a command's flags, where there is no suite."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from drasrl_bench.envs import open_environment
+from drasrl_bench.envs.base import Environment, EnvSpec
+from drasrl_bench.errors import InputError
+from drasrl_bench.suite.loading import ENV_KEYS
+from drasrl_bench.suite.located import Located, Place, plain, read_assignments
+from drasrl_bench.suite.validation import check_keys, validate
+
+
+def environment_from(
+    env: str, kwargs: Sequence[str], assignments: Sequence[str], sections: Sequence[str] = ()
+) -> tuple[Environment, list[dict[str, Any]]]:
+    """From --env, --env-kwarg and --set. Beside it, each --set that is of one of `sections`."""
+    entries, others = Located({"id": env, "search_path": (str(Path.cwd()),)}, Place("--env")), []
+    for assignment in read_assignments("--env-kwarg", kwargs):
+        entries = Located({"kwargs": assignment}, Place("--env-kwarg")).over(entries)
+    for assignment in read_assignments("--set", assignments):
+        check_keys(assignment, (*ENV_KEYS, *sections), "for --set")
+        entries = assignment.only(ENV_KEYS).over(entries)
+        others += [plain(assignment)] if assignment.only(sections) else []
+    spec = validate(EnvSpec, entries, "")
+    try:
+        return open_environment(spec), others
+    except InputError as error:
+        raise InputError(f"--env {env}: {error}") from error
