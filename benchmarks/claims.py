@@ -1,24 +1,14 @@
-"""The paper's claims on MuJoCo, judged by the results in `results/reference`.
+"""The paper's claims on MuJoCo, judged by the results in `results/reference`."""
 
-python benchmarks/claims.py    # rewrites the tables of docs/reproduction.md
-"""
-
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
-from drasrl_bench.reporting import published, rendering
-from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, figure, grid
-from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.report.tables import correlations
-from drasrl_bench.reporting.results import read_results
+from drasrl_bench.reporting import published
+from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, figure
+from drasrl_bench.reporting.groups import Group
 from drasrl_bench.reporting.statistics import FEWEST_SEEDS, lead
 
-REFERENCE = Path(__file__).parents[1] / "results/reference"
-PAGE = Path(__file__).parents[1] / "docs/reproduction.md"
-ROWS = r"(?:\|.*\|\n)+"
 SUITES = ("paper", "context", "literal", "best")
 BOTH = ("HalfCheetah", "Hopper")
 
@@ -88,34 +78,8 @@ def core_hours(groups: Sequence[Group]) -> list[list[str]]:
     return rows
 
 
-def tables(groups: Sequence[Group]) -> dict[str, Grid | None]:
-    """Each table that the page may ask for, by name."""
+def claim_tables(groups: Sequence[Group]) -> dict[str, Grid]:
     head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
     texts["cost"] = [["Suite", "Jobs run", "Core-hours"], *core_hours(groups)]
-    made: dict[str, Grid | None] = {name: Grid.of(name, rows) for name, rows in texts.items()}
-    for suite in SUITES:
-        own = [found for found in groups if found.suite == suite]
-        made[f"{suite} correlations"] = correlations(suite, own)
-        for metric in ("return", "feature_order"):
-            table = grid(suite, own, metric, quote=suite in ("paper", "context"))
-            made[f"{suite} {metric}"] = table and table.turned()
-    return made
-
-
-def refilled(page: str) -> str:
-    """The page, with the table under each `<!-- table: NAME -->` made anew."""
-    results, problems = read_results([REFERENCE])
-    if problems:
-        raise SystemExit("\n".join(map(str, problems)))
-    made = tables(group(results.values()))
-
-    def fill(place: re.Match[str]) -> str:
-        table = made[place["name"]]
-        return place["mark"] + "".join(re.findall(ROWS, rendering.markdown(table)) if table else [])
-
-    return re.sub(f"(?P<mark><!-- table: (?P<name>.+) -->\n)(?:{ROWS})?", fill, page)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(refilled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    return {name: Grid.of(name, rows) for name, rows in texts.items()}

@@ -72,12 +72,13 @@ def train_ours(
     device: str = "cpu",
     threads: int = 1,
     bfloat16: bool = True,
+    **settings: Any,
 ) -> Stopwatch:
     """With `learned`, on an untrained DRASRL model, which costs what a trained one does."""
     machine = prepare_machine(device, Compute(bfloat16=bfloat16 and has_bfloat16(device)), threads)
     run, backend, watch = (
         StageRun(np.random.default_rng(seed), machine, steps=steps),
-        CleanPPO(our_config(env)),
+        CleanPPO(our_config(env, **settings)),
         Stopwatch(stop),
     )
     model = run.place(DRASRL(DRASRL.Config(**DRASRL.defaults(env.spaces))).build(env.spaces))

@@ -29,6 +29,8 @@ from measuring import (
 )
 
 ROUNDS, TARGET, BUDGET = 3, 4000, 1_500_000
+PLAIN: dict[str, Any] = {"foresight": (1, 1), "least_log_std": None, "gae_lambda": 0.95}
+"""Without what Stable-Baselines3 lacks."""
 # Tried for Stable-Baselines3 on seed 100; the fastest to the target is then timed on seeds 0 to 2.
 CANDIDATES: list[dict[str, Any]] = [
     {},
@@ -38,7 +40,7 @@ CANDIDATES: list[dict[str, Any]] = [
 
 
 def sb3(env: Environment, seed: int = 0, **settings: Any) -> PPO:
-    config = our_config(env, **settings)
+    config = our_config(env, **PLAIN, **settings)
     envs = VecNormalize(make_vec_env(env.make, config.envs, seed=1000 * seed))
     return PPO("MlpPolicy", envs, seed=1000 * seed, device="cpu", **sb3_settings(config))
 
@@ -91,7 +93,7 @@ def learning() -> dict[str, Any]:
     best = min(tried, key=lambda one: (not one["reached"], one["seconds"]))["settings"]
     ours, theirs = [], []
     for seed in range(3):
-        ours.append(outcome(train_ours(env, BUDGET, there, seed)))
+        ours.append(outcome(train_ours(env, BUDGET, there, seed, **PLAIN)))
         theirs.append(outcome(train_sb3(sb3(env, seed, **best), BUDGET, there)))
     ratio = median(one["seconds"] for one in ours) / median(one["seconds"] for one in theirs)
     return {"sb3_tried": tried, "sb3_best": best, "ours": ours, "sb3": theirs, "share_of_sb3s_time": ratio}

@@ -1,12 +1,16 @@
 """The docs' code runs, and their lists are whole."""
 
+import ast
+import inspect
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from drasrl_bench import api
+from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.pipeline.departures import known_departures
@@ -14,9 +18,9 @@ from drasrl_bench.pipeline.methods import SECTIONS
 from drasrl_bench.reporting.metrics import METRICS
 from drasrl_bench.reporting.results import Result
 from drasrl_bench.suite.slurm_settings import SlurmSettings
-from support import ROOT, cells, environment, run_here, tiny_suite, write
+from support import QUICKLY, ROOT, SMALL, cells, environment, run_here, tiny_suite, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):
@@ -32,6 +36,7 @@ def blocks(name, language):
     [
         ("new-learner", 0, "reward.learner=regress"),
         ("new-learner", 1, "reward.learner=anchored"),
+        ("new-learner", 2, "reward.learner=positional"),
         ("new-backend", 0, "policy.backend=reinforce"),
     ],
 )
@@ -58,7 +63,7 @@ def test_stock_ppo_improves_its_true_return_through_the_wrapper():
     suite = tiny_suite("bc: {updates: 200}\nreward: {iterations: 100, learning_rate: 1e-3}\nunseen: false")
     names = {"DIR": "results/tiny/Cart/DRASRL/seed-0", "ENV_ID": environment().spec.id, "STEPS": 4096}
     run_here(suite, "demos.path=demos.npz", "ranked.episodes=6")
-    exec(blocks("own-data", "python")[0], names)
+    exec(blocks("shipping", "python")[1], names)
     env, total = names["env"], 0
     observation, _ = env.reset(seed=0)
     for _ in range(50):
@@ -67,12 +72,46 @@ def test_stock_ppo_improves_its_true_return_through_the_wrapper():
     assert total > 8  # an untrained policy's is 0
 
 
+def test_the_way_from_a_new_environment_to_a_video(cli):
+    """`export` has its own tests, and takes some seconds."""
+    write("boat.py", blocks("environments", "python")[0])
+    for line in blocks("environments", "sh")[0].splitlines()[:3]:
+        assert cli(*shlex.split(line)[1:], *QUICKLY * ("learn" in line))[0] == 0, line
+    assert "place" in Path("rowed/summary.md").read_text(encoding="utf-8") and Path("rowed.mp4").stat().st_size
+
+
+def test_the_python_page_runs(capsys):
+    names = {"ENV_ID": environment().spec.id, "SETTINGS": SMALL, "SUITE": tiny_suite("unseen: false"), "STEPS": 128}
+    code = blocks("python", "python")[0].replace("out=", "debug=True, out=")
+    exec(code, names | {"DEMOS": ROOT / "tests/stored/format-1/demos/continuous.npz"})
+    assert re.search(r"Cart +DRASRL +-?\d", capsys.readouterr().out)
+
+
+def signatures(node):
+    """A function's arguments and result, or those of a class's public methods beside its attributes' types."""
+    if isinstance(node, ast.FunctionDef):
+        return {"": (ast.unparse(node.args), ast.unparse(node.returns))}
+    found = {part.name: signatures(part) for part in node.body if isinstance(part, ast.FunctionDef)}
+    found |= {part.target.id: ast.unparse(part.annotation) for part in node.body if isinstance(part, ast.AnnAssign)}
+    return {name: value for name, value in found.items() if name == "__init__" or not name.startswith("_")}
+
+
+def test_the_api_page_gives_the_codes_own_signatures():
+    shown = {node.name: signatures(node) for block in blocks("api", "python") for node in ast.parse(block).body}
+    assert shown.keys() == {*api.__all__, "Plugin"} - {"Settings", "hookimpl", "JobError"}
+    for name, members in shown.items():
+        real = signatures(ast.parse(inspect.getsource(getattr(api, name, Plugin))).body[0])
+        if name == "LearnerData":  # only the harness makes one
+            del real["__init__"]
+        assert members == ({key: real[key] for key in members} if name == "Spaces" else real), name
+
+
 def test_every_setting_name_key_metric_and_departure_is_documented():
     for name, sections in (("suites", SECTIONS), ("running", {"slurm": SlurmSettings})):
         assert re.findall(r"^\| `(\w+\.\w+)` ", page(name), re.MULTILINE) == [
             f"{s}.{key}" for s, model in sections.items() for key in model.model_fields
         ]
-    assert not [name for name in api.__all__ if f"`{name}" not in page("api")]
+    assert not [name for name in api.__all__ if not re.search(rf"(`|class |def ){name}\b", page("api"))]
     assert not [name for name in [*Result.model_fields, *METRICS] if f"`{name}`" not in page("results")]
     listed = re.findall(r"`(\w+\.\w+)`", page("methods").partition("## Departures")[2])
     assert set(listed) == {departure.setting for departure in known_departures(Registry())}
@@ -81,5 +120,7 @@ def test_every_setting_name_key_metric_and_departure_is_documented():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
-        assert (linked := Path(path.parent, target)).exists(), target
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower()
+        linked = Path(path.parent, target)
+        assert linked.exists(), target
+        text = linked.read_text(encoding="utf-8") if anchor else ""
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower().replace("`", "")

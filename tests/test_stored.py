@@ -5,14 +5,15 @@ Each folder of `stored/` holds tiny runs of every built-in plugin on the toy tas
 """
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
-from drasrl_bench import load_policy, load_reward
+from drasrl_bench import load_policy, load_results, load_reward
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.reporting.results import read_result
-from support import ROOT, cells, environment
+from support import ROOT, cells, environment, run_here
 
 FORMATS = sorted((ROOT / "tests/stored").glob("format-*"))
 JOBS = [(folder, job) for folder in FORMATS for job in json.loads((folder / "outputs.json").read_text())]
@@ -63,3 +64,14 @@ def test_results_and_demonstrations_open_whole(folder, job):
 def test_the_exported_suite_still_names_its_jobs(folder):
     named = {f"{cell.env}/{cell.method}" for cell in cells(str(folder / "demos/suite.yaml"))}
     assert named == {job for stored, job in JOBS if stored == folder and not job.startswith("frames")}
+
+
+def test_a_new_seed_pools_with_one_of_the_first_release_if_it_has_its_settings():
+    folder = ROOT / "tests/stored/format-1"
+    shutil.copytree(folder / "results/continuous", "results/stored/continuous")
+    chosen = {"envs": ["continuous"], "methods": ["drex", "bc"], "seeds": [0, 1]}
+    run_here(str(folder / "demos/suite.yaml"), "shaping.limit=10", "policy.gae_lambda=0.95", **chosen)
+    seeds = load_results("results").groupby("method").seed.apply(list)
+    assert seeds["drex"] == seeds["bc"] == [0, 1]
+    run_here(str(folder / "demos/suite.yaml"), **chosen | {"seeds": [2]})
+    assert {"bc", "drex (1)", "drex (2)"} <= set(load_results("results").method)

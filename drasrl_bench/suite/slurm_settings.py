@@ -25,4 +25,4 @@ class SlurmSettings(Settings):
     max_array: int = Field(1000, ge=1)
     """The most tasks in one array: below the cluster's MaxArraySize."""
     requeues: int = Field(50, ge=0)
-    """How often a task may reach its time limit."""
+    """How often a task is requeued at its time limit."""

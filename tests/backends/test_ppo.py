@@ -128,3 +128,25 @@ def test_each_backend_goes_on_from_a_checkpoint(kind, tmp_path):
     assert train(stop=256)[0] <= 128
     resumed = train(stop=999)
     assert 128 < resumed[0] <= 256 and resumed[-1] == 384
+
+
+def test_the_floor_holds_the_noise_up_for_half_of_training_and_then_lets_it_fall():
+    env = environment()
+    # A bonus below zero drives the noise down as fast as it may go.
+    config = CleanPPO.Config(envs=4, horizon=8, minibatch=8, learning_rate=0.05, anneal=False, least_log_std=-1)
+    backend, seen = CleanPPO(config.model_copy(update={"entropy_weight": -50})), []
+    policy, run = backend.build(env.spaces), StageRun(np.random.default_rng(0), steps=32 * 20)
+    train_agent(backend, policy, env, RuledObjective(env), run, lambda done: seen.append(policy.log_std.item()))
+    assert seen[2:11] == [-1] * 9 and seen[15] == pytest.approx(-1 + np.log(0.5))
+
+
+def test_the_discount_rises_as_foresight_says(monkeypatch):
+    env, discounts = environment(), []
+    monkeypatch.setattr(
+        "drasrl_backends.ppo.backend.advantages", lambda *parts: discounts.append(parts[5]) or advantages(*parts)
+    )
+    backend = CleanPPO(CleanPPO.Config(envs=4, horizon=8, gamma=0.9, foresight=(1, 16)))
+    train_agent(
+        backend, backend.build(env.spaces), env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=128)
+    )
+    assert discounts == pytest.approx([0.9, 0.95, 0.975, 0.9875])

@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.files import bundled
-from drasrl_bench.suite.located import read_yaml
+from drasrl_bench.suite.located import plain, read_yaml
+from drasrl_learners.drasrl import DRASRL, Batch
 from support import cells, write
 
 MINIMAL = "envs:\n  Pendulum-v1:\nmethods:\n  A:\n    reward: {learner: drasrl}\n"
@@ -109,15 +112,38 @@ def test_the_bundled_demonstrations_are_within_a_tenth_of_the_papers(env, count,
     assert len(returns) == count and returns.mean() == pytest.approx(mean, rel=0.1)
 
 
-def test_the_paper_suite_has_the_papers_settings():
-    settings = {cell.env: cell.setup.settings["reward"] for cell in cells("paper", methods=["DRASRL"])}
-    assert [(s["rank_weight"], s["temperature"], s["context"], s["actions"]) for s in settings.values()] == [
-        *[(0.1, 1, 5, False)] * 2,
-        (0.1, 0.1, 20, True),
-        *[(0.1, 1, 20, True)] * 3,
-        (0.01, 1, 20, True),
-        (0.1, 0.1, 20, True),
-    ]
+@pytest.mark.parametrize(
+    ("env", "rank_weight", "temperature"),
+    [
+        ("HalfCheetah", 0.1, 1),
+        ("Hopper", 0.1, 1),
+        ("BeamRider", 0.1, 0.1),
+        ("Breakout", 0.1, 1),
+        ("Pong", 0.1, 1),
+        ("Qbert", 0.1, 1),
+        ("Seaquest", 0.01, 1),
+        ("SpaceInvaders", 0.1, 0.1),
+    ],
+)
+def test_the_paper_suite_trains_the_papers_model_on_the_papers_loss(env, rank_weight, temperature):
+    (cell,) = cells("paper", envs=[env], methods=["DRASRL"])
+    values, spaces = cell.setup.settings["reward"], cell.setup.environment.spaces
+    learner = DRASRL(DRASRL.Config(**{key: values[key] for key in DRASRL.Config.model_fields}))
+    model = learner.build(spaces)
+    assert (model.context, model.uses_actions) == ((20, True) if spaces.frames else (5, False))
+    # A new window at no noise; queued, its like and an unlike one at full noise, whose return is higher by 1.
+    batch = Batch(torch.eye(2)[[0, 0, 1]], torch.tensor([0.0, 0.0, 1.0]), np.array([0, 0, 1.0]), 1, 0)
+    expected = np.log1p(np.exp(-1 / temperature)) + rank_weight * np.log1p(np.e)
+    assert learner.loss(batch).item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_infinity_and_numbers_as_keys_reach_an_environment_and_its_stored_settings():
+    assert plain(read_yaml(write("s.yaml", "a: {1: .inf, b: -.INF}"))) == {"a": {1: np.inf, "b": -np.inf}}
+    (cell,) = cells(str(write("s.yaml", "envs: {Pendulum-v1: {kwargs: {g: .inf}}}\nmethods: {7: {baseline: bc}}")))
+    spec = cell.setup.environment.spec
+    assert cell.method == "7" and cell.setup.environment.make().unwrapped.g == np.inf
+    spec = spec.model_copy(update={"kwargs": {"walls": {1: np.inf, "1": 2}}})
+    assert type(spec).model_validate_json(spec.model_dump_json()).kwargs == spec.kwargs
 
 
 @pytest.mark.parametrize(

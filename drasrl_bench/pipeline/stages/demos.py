@@ -32,7 +32,7 @@ class DemosSettings(ReadOptions, Section):
     section, for_files = "demos", tuple(ReadOptions.model_fields)
 
     path: str | None = None
-    """Demonstrations to read, relative to the suite. It replaces the keys below, but for `seed`."""
+    """Demonstrations to read, relative to the suite. It replaces the keys for recording, which may not follow it."""
     count: Count = 10
     """Episodes to record from the demonstrator."""
     target_return: float | None = None
