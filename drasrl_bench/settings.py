@@ -1,7 +1,8 @@
 """The base of every group of settings, the harness's and plugins' alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
@@ -48,6 +49,11 @@ class Section(Settings):
     """If given, the field of this name chooses a plugin, and further keys of the section are that plugin's."""
     for_files: ClassVar[tuple[str, ...]] = ()
     """Where `path` may name a file of episodes: the keys that say how to read it. All but `seed` of the rest record."""
+
+    @classmethod
+    def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
+        """By key, the files that these values name. Their content goes into the stage's key."""
+        return {}
 
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         """Each key whose value does not suit the others or these spaces, with the reason."""

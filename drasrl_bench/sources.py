@@ -39,16 +39,19 @@ def neighbours(module: Path) -> list[Path]:
     return found[1:]
 
 
-def source_digest(module_name: str) -> str:
-    """A hash of all the source of the package that holds an imported module, or of a lone module and its neighbours."""
+def source_files(module_name: str) -> list[Path]:
+    """The folder of the package that holds an imported module, or a lone module and its neighbours."""
     top = sys.modules[module_name.partition(".")[0]]
     if getattr(top, "__file__", None) is None:  # a namespace package, which others may share
         top = sys.modules[module_name]
     if not getattr(top, "__file__", None):
         raise InputError(f"The module '{module_name}' has no file, so its edits could not be told. Save it as a file.")
     path = Path(top.__file__ or "")
-    parts = [path.parent] if path.name == "__init__.py" else [path, *neighbours(path)]
-    return digest([file_digest(part, "*.py") for part in parts])
+    return [path.parent] if path.name == "__init__.py" else [path, *neighbours(path)]
+
+
+def source_digest(module_name: str) -> str:
+    return digest([file_digest(part, "*.py") for part in source_files(module_name)])
 
 
 def _parts(value: Any, seen: set[int]) -> Iterator[str]:

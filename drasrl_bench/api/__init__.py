@@ -1,6 +1,7 @@
 """All that a plugin imports. `docs/api.md` describes each name."""
 
 from drasrl_bench.api.backend import Backend
+from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Trained, Trainer
 from drasrl_bench.api.networks import FrameEncoder, Normalizer, StepEncoder, mlp
 from drasrl_bench.api.plugin import hookimpl
@@ -20,6 +21,7 @@ __all__ = [
     "Episodes",
     "FrameEncoder",
     "JobError",
+    "Judged",
     "LearnerData",
     "Normalizer",
     "Paper",

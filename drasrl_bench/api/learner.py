@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
@@ -17,7 +18,7 @@ from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.errors import JobError
 from drasrl_bench.spaces import Spaces
 
-NEEDS = ("demos", "ranked", "env", "recent", "trainer")
+NEEDS = ("demos", "ranked", "env", "recent", "judged", "trainer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,11 @@ class LearnerData:
         return self._given("recent")
 
     @property
+    def judged(self) -> Judged | None:
+        """The scored demonstrations and, in `update`, the judge's answers so far. None while there is no pair."""
+        return self._given("judged")
+
+    @property
     def trainer(self) -> Trainer:
         return self._given("trainer")
 
@@ -109,12 +115,15 @@ class RewardLearner(Plugin):
 
     def fit(self, model: Any, data: LearnerData, run: Run) -> None:
         """Train what `build` returned, before RL. A learner with an `update` may go without."""
-        if not self.updates_in_rounds():
+        if type(self).update is RewardLearner.update:
             raise NotImplementedError(f"{type(self).__name__} has no fit(model, data, run).")
 
     def update(self, model: Any, data: LearnerData, run: Run) -> None:
         """Optional: train the model further, between two rollouts of RL. `self` is not the one that `fit` ran on."""
 
     @classmethod
-    def updates_in_rounds(cls) -> bool:
-        return cls.update is not RewardLearner.update
+    def updates_in_rounds(cls, with_a_judge: bool = False) -> bool:
+        """An `update` that is written beside `needs` with `judged` and no `recent` is called only on new answers."""
+        owner = next(base for base in cls.__mro__ if "update" in vars(base))
+        needs = vars(owner).get("needs", ())
+        return owner is not RewardLearner and (with_a_judge or "judged" not in needs or "recent" in needs)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from drasrl_bench.api.backend import Backend
+from drasrl_bench.api.judged import judged_by
 from drasrl_bench.api.learner import LearnerData, RewardLearner
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.checking.bench import (
@@ -63,6 +64,9 @@ class _Trial:
         self._backend: Backend = configured(Registry().get("backend", PolicySettings().backend).cls, environment)
         demos = replace(_pushing(environment, direction, np.full(4, 0.1), "demos").episodes, noise_levels=None)
         ranked = _pushing(environment, direction, np.linspace(0, 1, 6).repeat(4), "ranked").episodes
+        # A learner with another source must learn without these.
+        scored = _pushing(environment, direction, levels := np.linspace(0, 1, 12), "judged").episodes
+        judged = None if "ranked" in cls.needs else judged_by([(replace(scored, noise_levels=None), -levels)])
         ranked, env = (
             replace(ranked, still=np.zeros(len(ranked), dtype=bool)),
             LearnerEnv(environment, stream(0, "env")),
@@ -71,6 +75,7 @@ class _Trial:
             "demos": lambda: demos,
             "ranked": lambda: ranked,
             "env": lambda: env,
+            "judged": lambda: judged,
         }
         self._reshape = sampled_shaping(ShapingSettings(), 0, lambda: ranked)
         self.model = model = self.learner.build(environment.spaces)

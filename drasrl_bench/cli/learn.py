@@ -17,6 +17,13 @@ def learn(
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Where the reward model, the policy and the summary go.")],
     learner: Annotated[str, Option(metavar="NAME", help="The reward learner.")] = "drasrl",
+    scores: Annotated[
+        str | None, Option(metavar="FILE.csv|returns|success", help="Which demonstrations are better.")
+    ] = None,
+    judge: Annotated[
+        str | None, Option(metavar="person|simulated|MODULE:FUNCTION", help="Who scores a few episodes during RL.")
+    ] = None,
+    answers: Annotated[int | None, Option(metavar="N", help="How many the judge scores.  [default: 60]")] = None,
     kwargs: options.EnvKwargs = None,
     maps: Maps = None,
     seeds: options.Seeds = None,
@@ -35,11 +42,12 @@ def learn(
     learned = drasrl_bench.learn(
         env=env, demos=demos, out=out, learner=learner, env_kwarg=kwargs, map=maps, seed=seeds, set=assignments,
         device=device, jobs=jobs, plugin=plugins, dry_run=dry_run, force=force, debug=debug,
+        scores=scores, judge=judge, answers=answers,
     )  # fmt: skip
     if learned:
         print_rich([learned.summary.grid()])
         first, *others = learned.summary.seeds
         say(
-            f"The models{f' of seed {first}' if others else ''} are in {out}: drasrl_bench.load_policy({str(out)!r}),"
-            " and load_reward likewise."
+            f"The models{f' of seed {first}' if others else ''} are in {out}: give that folder to `drasrl-bench play`,"
+            " `inspect` or `export`, or to drasrl_bench.load_policy."
         )

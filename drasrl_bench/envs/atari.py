@@ -41,7 +41,7 @@ class AtariEnvironment(Environment):
     starts_repeat = True
     parallel_episodes = 16  # ALE cannot pause a finished game, so a wider batch would mostly step for nothing
     time_limit_is_usual = False
-    frames_per_second = 60 / FRAME_SKIP
+    frames_per_second = steps_per_second = 60 / FRAME_SKIP
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)
@@ -118,8 +118,10 @@ class AtariEnvironment(Environment):
 
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
         simulator = self._in_colour(clip.seed or 0)
-        for action in clip.actions or ():
-            yield simulator._step(np.array([action])).observations[0, 0]
+        for step, action in enumerate(clip.actions or ()):
+            picture = simulator._step(np.array([action])).observations[0, 0]
+            if step % (clip.every or 1) == 0:
+                yield picture
 
     def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
         played, shown, total, ended = self.simulator([seed]), self._in_colour(seed), 0.0, False

@@ -56,6 +56,9 @@ class Clip(BaseModel):
     poses: list[list[float]] | None = None
     seed: int | None = None
     actions: list[Any] | None = None
+    every: int | None = None
+    per_second: float | None = None
+    """Of `actions`, one image in `every` is drawn, and this many are shown a second."""
     video: str | None = None
     """In place of those, from a user's own environment, whose code a report must not run: an MP4, in Base64."""
 
@@ -176,4 +179,5 @@ class Environment(ABC):
         """A whole episode as it is played: each image, with the true return so far."""
 
     frames_per_second: float = 30
+    steps_per_second: float = 30
     renders = True

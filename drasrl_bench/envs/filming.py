@@ -52,7 +52,7 @@ def write_video(path: Path, images: Iterable[np.ndarray], per_second: float) -> 
     try:
         for image in images:
             if writer is None:
-                options = ["-crf", "28", "-movflags", "+faststart", "-f", "mp4"]
+                options = ["-crf", "28", "-preset", "veryfast", "-movflags", "+faststart", "-f", "mp4"]
                 writer = require("imageio_ffmpeg", "report").write_frames(
                     str(path.resolve()),
                     image.shape[1::-1],
@@ -90,15 +90,19 @@ def filmed(spec: EnvSpec, clips: dict[str, Any]) -> dict[str, Any] | str:
     return {name: {"video": base64.b64encode(video).decode()} for name, video in zip(clips, drawn, strict=True)}
 
 
+def _for_a_while(images: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
+    end = time.monotonic() + DRAWING_SECONDS
+    return takewhile(lambda _: time.monotonic() < end, images)
+
+
 def _main(folder: Path) -> None:
     order = json.load(sys.stdin.buffer)
     try:
         environment = open_environment(EnvSpec(**order["env"]))
         prepare_opengl()
         for index, clip in enumerate(order["clips"]):
-            end = time.monotonic() + DRAWING_SECONDS
-            images = takewhile(lambda _, end=end: time.monotonic() < end, environment.render(Clip(**clip)))  # type: ignore[misc]
-            write_video(folder / f"{index}.mp4", images, environment.frames_per_second)
+            images = _for_a_while(environment.render(Clip(**clip)))
+            write_video(folder / f"{index}.mp4", images, clip.get("per_second") or environment.frames_per_second)
     except Exception as error:
         (folder / "reason").write_text(describe_with_line(error), encoding="utf-8")
 

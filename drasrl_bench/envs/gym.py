@@ -79,7 +79,7 @@ class GymEnvironment(Environment):
             if limit is None or limit < 1:
                 raise InputError("it has no time limit. Give one as the keyword argument max_episode_steps.")
             self.time_limit = limit
-            self.frames_per_second = env.metadata.get("render_fps") or 30
+            self.frames_per_second = self.steps_per_second = env.metadata.get("render_fps") or 30
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.version = self._version(type(env.unwrapped).__module__)
 
@@ -132,14 +132,15 @@ class GymEnvironment(Environment):
         return self.make(render_mode="rgb_array")
 
     def render(self, clip: Clip) -> Iterator[np.ndarray]:
-        with self._viewer() as env:
+        with OwnGenerators(self._viewer, clip.seed or 0) as env:
             env.reset(seed=clip.seed)
-            for action in self.spaces.clip(np.array(clip.actions)):
+            for step, action in enumerate(actions := self.spaces.clip(np.array(clip.actions))):
                 env.step(self.spaces.native_action(action))
-                yield np.asarray(env.render())
+                if (len(actions) - 1 - step) % (clip.every or 1) == 0:
+                    yield np.asarray(env.render())
 
     def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
-        with self._viewer() as env:
+        with OwnGenerators(self._viewer, seed) as env:
             observation, total = env.reset(seed=seed)[0], 0.0
             for step in range(self.time_limit):
                 action = self.spaces.native_action(act(self.spaces.layout.convert(observation)[None])[0])

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from numpy.random import mtrand
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
@@ -67,17 +68,17 @@ class OwnGenerators(gym.Wrapper):
 
     @contextmanager
     def _swapped(self) -> Iterator[None]:
-        python, numpy = random.getstate(), np.random.get_bit_generator()
+        python, numpy = random.getstate(), mtrand.get_bit_generator()
         random.setstate(self._python)
-        np.random.set_bit_generator(self._numpy)
+        mtrand.set_bit_generator(self._numpy)
         try:
             yield
         finally:
             self._python = random.getstate()
             random.setstate(python)
-            np.random.set_bit_generator(numpy)
+            mtrand.set_bit_generator(numpy)
 
-    def reset(self, **arguments: Any) -> Any:  # type: ignore[override]
+    def reset(self, **arguments: Any) -> Any:
         with self._swapped():
             return self.env.reset(**arguments)
 

@@ -32,6 +32,8 @@ class Piece:
     """For each value of the action, the share of steps in which it lay beyond its bounds."""
     boundaries: Boundaries
     warnings: list[str]
+    labels: list[object]
+    """What the file calls each episode, or nothing."""
 
 
 def _setting(table: Table, name: str, default: int) -> int:
@@ -203,4 +205,5 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
         beyond,
         boundaries,
         columns.warnings,
+        [table.episode] if table.episode is not None else columns.labels,
     )

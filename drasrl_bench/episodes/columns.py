@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,8 @@ class Columns:
     blocks: np.ndarray | None = None
     """The steps in each block, where the arrays were stacked as (episodes, steps, …)."""
     warnings: list[str] = field(default_factory=list)
+    labels: list[Any] = field(default_factory=list)
+    """What the file calls its episodes, in their order."""
 
     def name(self, role: str) -> str:
         return ", ".join(f"'{name}'" for name in self.names[role])
@@ -123,15 +127,25 @@ def _joined(role: str, parts: list[np.ndarray], columns: Columns) -> np.ndarray:
     return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
 
 
+def _labels(table: Table, called: list[Any], name: str) -> np.ndarray:
+    if table.read_labels:
+        codes, names = table.read_labels(name)
+    else:
+        codes = table.read(name)
+        names = codes.ravel()[np.flatnonzero(np.append(True, codes.ravel()[1:] != codes.ravel()[:-1]))[: codes.size]]
+    called.extend(names.tolist())
+    return codes
+
+
 def load_columns(table: Table, chosen: Chosen, spaces: Spaces) -> Columns:
-    labels = table.read_labels or table.read
+    labels = partial(_labels, table, called := list[Any]())
     loaded = {
         role: [np.atleast_1d(labels(name)) if role == "episode" else _numbers(table, name) for name in names]
         for role, names in chosen.items()
     }
     if not all(part.size for part in loaded["actions"]):
         raise InputError("there are no steps in this.")
-    columns = Columns({}, chosen, table.lines)
+    columns = Columns({}, chosen, table.lines, labels=called)
     if table.lines is None and _is_stacked(loaded, spaces):
         _unstack(loaded, columns)
     for role in chosen:

@@ -23,6 +23,7 @@ def save(path: Path, recording: Recording) -> None:
         "still": episodes.still,
         "rewards": recording.rewards,
         "episode_successes": recording.successes,
+        "episode_scores": recording.scores,
     }
     with path.open("wb") as file:
         np.savez_compressed(file, **{name: array for name, array in arrays.items() if array is not None})
@@ -40,4 +41,6 @@ def load(path: Path) -> Recording:
             file.get("noise_levels"),
             file.get("still"),
         )
-        return Recording(episodes, file.get("rewards"), file.get("episode_successes"))
+        return Recording(
+            episodes, file.get("rewards"), file.get("episode_successes"), scores=file.get("episode_scores")
+        )

@@ -62,6 +62,8 @@ class Demonstrations:
     """For each value of the action, the share of steps in which it lay beyond its bounds."""
     marks: Marks
     observed: str
+    labels: list[object]
+    """What the files call each of their episodes; empty unless they name them all."""
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -136,6 +138,8 @@ def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list
                 chosen = choices[tuple(table.sizes)]
                 with _at(table.episode), _with_names(table, chosen):
                     pieces.append(assemble(table, chosen, spaces, options))
+                if len(files) > 1 and len(tables) == len(pieces[-1].lengths) == 1:
+                    pieces[-1].labels = [file.stem]
                 if role := pieces[-1].boundaries.held_role:
                     held.append(HeldFlag(chosen[role][0], pieces[-1].boundaries.held, flag(role, [])))
     sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
@@ -212,6 +216,10 @@ def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_W
             episodes, _if_known(pieces, "rewards", np.float64), None if successes is None else successes[kept]
         )
         returns, scores = (_if_known(pieces, name, np.float64) for name in ("returns", "scores"))
-        if scores is not None and not np.isfinite(scores).all():
-            raise Misleading(f"{path}: the score of episode {np.isfinite(scores).argmin() + 1:,} is NaN or infinite.")
-        return Demonstrations(recording, lengths, returns, scores, kept, warnings, beyond, marks, options.observed)
+        if scores is not None and np.isinf(scores).any():
+            raise Misleading(f"{path}: the score of episode {np.isinf(scores).argmax() + 1:,} is infinite.")
+        labels = [label for piece in pieces for label in piece.labels]
+        known = labels if len(set(labels)) == len(labels) == len(lengths) else []
+        return Demonstrations(
+            recording, lengths, returns, scores, kept, warnings, beyond, marks, options.observed, known
+        )

@@ -117,6 +117,8 @@ class Recording:
     """The simulator seed from which the first episode can be played again."""
     info: list[dict[str, tuple[float, float]]] | None = None
     """For each episode, if asked for: the mean and the last value of each number in the environment's `info`."""
+    scores: np.ndarray | None = None
+    """(episodes,) of demonstrations that the user has scored; NaN for one that was not. Only `npz` keeps them."""
 
     @property
     def returns(self) -> np.ndarray | None:

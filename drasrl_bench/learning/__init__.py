@@ -1,5 +1,6 @@
 """`learn`: from a user's demonstrations to a policy, as Python calls it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +55,9 @@ def learn(
     demos: Location | Mapping[str, Any],
     out: Location,
     learner: str = "drasrl",
+    scores: Location | None = None,
+    judge: str | None = None,
+    answers: int | None = None,
     env_kwarg: Assignments | None = None,
     map: Assignments | None = None,
     seed: Several[int | str] = None,
@@ -73,7 +77,8 @@ def learn(
     registry, launch = Registry(plugins), Launch(folder.path, None, jobs, device, None, force, debug)
     with as_a_file(demos) as (file, arrays):
         seeds = folder.seeds_with(arguments.seeds(seed))
-        suite = suite_for(env, env_kwarg or (), file, map or (), learner, seeds, set or ())
+        flags = {"demos.scores": scores and os.fspath(scores), "feedback.judge": judge, "feedback.answers": answers}
+        suite = suite_for(env, env_kwarg or (), file, map or (), learner, seeds, set or (), flags)
         plan = launch.plan(expand(suite, registry), registry)
         if dry_run:
             launch.preview(plan)

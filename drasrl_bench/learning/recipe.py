@@ -70,8 +70,12 @@ def suite_for(
     learner: str,
     seeds: Sequence[int],
     assignments: Assignments,
+    flags: Mapping[str, Any],
 ) -> Suite:
+    """`flags` are settings, such as `feedback.judge`, that have a flag of their last name."""
     entry = nest("demos.path", demos, Place("--demos"))
+    for key, value in flags.items():
+        entry = entry if value is None else nest(key, value, Place(f"--{key.partition('.')[2]}")).over(entry)
     if maps:
         roles = maps if isinstance(maps, Mapping) else parse_map(several(maps))
         entry = nest("demos.map", located(roles, Place("--map")), Place("--map")).over(entry)
@@ -88,6 +92,8 @@ def suite_for(
     suite = structure(recipe.over(Located(chosen)), path, assignments)
     if place := suite.overrides.section("reward").places.get("learner"):
         raise InputError(f"{place}: choose the learner with --learner.")
+    if flags["feedback.answers"] is not None and not (flags["feedback.judge"] or suite.overrides.section("feedback")):
+        raise InputError("--answers needs a --judge: simulated, person or MODULE:FUNCTION.")
     return suite
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from typing import Any
 
 from drasrl_bench.envs.fingerprint import fingerprint
 from drasrl_bench.episodes.digests import demos_digest
@@ -66,13 +66,19 @@ class Recipe:
     sha: str
 
 
+def _by_content(values: dict[str, Any], key: str, hashes: dict[str, str]) -> dict[str, Any]:
+    if key == "path":
+        return {"file_sha256": hashes[values[key]]} | {name: values[name] for name in values if name != key}
+    return values | {key: "file" if values[key] in hashes else values[key], f"{key}_sha256": digest([*hashes.values()])}
+
+
 class Planner:
     """Makes nodes. Jobs that need the same artifact get the same node."""
 
     def __init__(self) -> None:
         self._nodes: dict[str, Node] = {}
         self._worlds: dict[int, World] = {}
-        self._file_digest = cache(lambda path: demos_digest(Path(path)))
+        self._file_digest = cache(demos_digest)
 
     def world(self, setup: Setup) -> World:
         environment = setup.environment
@@ -95,7 +101,7 @@ class Planner:
     def _recipe(self, name: str, step: Step, setup: Setup, baseline: str | None, place: object) -> Recipe:
         stage, settings = STAGES[name], {section: setup.settings[section] for section in [*step.sections, "compute"]}
         portable = settings | {"compute": {key: settings["compute"][key] for key in ("threads", "bfloat16")}}
-        plugins, files = {}, {}
+        plugins, files = {}, dict[str, str]()
         for section in step.sections:
             if kind := SECTIONS[section].plugin_kind:
                 offer = setup.offer(SECTIONS[section])
@@ -105,10 +111,9 @@ class Planner:
                         " method the environments that it can run as only: […]."
                     )
                 plugins[kind] = Chosen(section, offer.name, offer.fingerprint)
-            elif path := settings[section].get("path"):
-                files[path] = self._file_digest(path)
-                portable[section] = {"file_sha256": files[path]} | settings[section]
-                del portable[section]["path"]
+            for key, paths in SECTIONS[section].files(settings[section], setup.environment.spec.search_path).items():
+                files |= (hashes := {str(path): self._file_digest(path) for path in paths})
+                portable[section] = _by_content(portable[section], key, hashes)
         baseline = baseline if stage.pays else None
         sha = digest([name, stage.version, place, portable, [one.fingerprint for one in plugins.values()], baseline])
         return Recipe(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)

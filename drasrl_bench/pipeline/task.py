@@ -104,6 +104,8 @@ class Task:
     """Becomes the artifact."""
     scratch: Path
     """Outlives a kill, for checkpoints."""
+    out: Path
+    """Outlives the cache, for a judge's answers."""
     logbook: Logbook = field(default_factory=Logbook)
 
     def _plugin(self, kind: PluginKind) -> Any:

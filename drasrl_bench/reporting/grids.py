@@ -81,6 +81,13 @@ def _notes(env: str, groups: Sequence[Group], metric: str) -> list[str]:
                 f"{env}: seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds[:10]))}{', …' * (len(seeds) > 10)}"
                 f" missing for {named}."
             )
+    for group in groups:
+        if used := group.first.feedback:
+            sources = [f"the judge {used.judge}"] * bool(used.judge) + ["the demonstrations' scores"] * bool(
+                used.scored
+            )
+            count = fmean(group.values("answers"))
+            notes.append(f"{group.method} used {count:,.0f} answers, from {' and '.join(sources)}.")
     if reason := unlike(groups):
         notes.append(f"{env}: not ranked, because these methods had {reason}.")
     return notes

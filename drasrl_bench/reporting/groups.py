@@ -134,6 +134,9 @@ def unlike(groups: Sequence[Group]) -> str | None:
         "evaluations (evaluation.deterministic)": {
             result.setting("evaluation.deterministic") for result in results if "policy" in result.settings
         },
+        "kinds of help (some had answers, and some none)": {
+            bool(result.feedback) for result in results if result.baseline is None
+        },
         "noise in evaluation": {result.setting("evaluation.noise") for result in results} - {None},
     }
     return " and ".join(f"different {name}" for name, values in conditions.items() if len(values) > 1) or None

@@ -144,6 +144,11 @@ def env_steps(result: Result) -> float | None:
     return sum(result.env_steps.get(name, 0) for name, stage in result.stages.items() if stage.learning)
 
 
+@metric("episodes whose order a judge or the user gave", ranked=False)
+def answers(result: Result) -> float | None:
+    return result.feedback.answers + result.feedback.scored if result.feedback else 0
+
+
 @metric("seconds of computing, shared stages included", ranked=False)
 def seconds(result: Result) -> float | None:
     return sum(stage.seconds for stage in result.stages.values())

@@ -12,11 +12,12 @@ _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
 
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
-    "demos": {"map": {}, "observed": "before"},
+    "demos": {"map": {}, "observed": "before", "scores": None},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
     "evaluation": {"noise": 0.0, "clone": False},
-    "drex": {"pair_levels": False},
+    "drasrl": {"judged_updates": 200, "judged_samples": 32},
+    "drex": {"pair_levels": False, "standardize": False, "judged_updates": 200, "judged_samples": 32},
     "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},
     "sb3-ppo": {"clip_value": False},
 }

@@ -75,6 +75,17 @@ class Played(_Record):
     info: dict[str, Measure] = {}
 
 
+class Feedback(_Record):
+    judge: str | None = None
+    answers: int = 0
+    """The episodes that the judge scored."""
+    scored: int = 0
+    """The demonstrations that came with a score."""
+    sha256: str | None = None
+    final: dict[str, list[float]] = {}
+    """Its scores of the `policy` and of the `clone`, where nothing else could compare them."""
+
+
 class StageRecord(_Record):
     key: str
     seconds: float
@@ -112,6 +123,7 @@ class Result(_Record):
     noise_returns: dict[str, float] | None = None
     clone: Played | None = None
     shaping_offset: float | None = None
+    feedback: Feedback | None = None
     quality: Quality | None = None
     curve: Curve | None = None
     outputs: dict[str, Any] = {}

@@ -8,11 +8,10 @@ from pydantic import BaseModel
 from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.results import Played, Result
 from drasrl_bench.reporting.statistics import deviation
-from drasrl_bench.reporting.verdict import Judgement, Verdict, judge
+from drasrl_bench.reporting.verdict import Judgement, Verdict, verdict_on
 
 FORMAT = 2
 MOST_MEASURES = 6
-_ADVICE = 'See "When it does not beat the clone" in docs/own-data.md.'
 
 
 class Line(BaseModel):
@@ -77,16 +76,22 @@ def _in_words(found: Judgement, whose: str) -> str:
             f"Verdict{whose}: unknown. With no reward and no is_success in the environment's info, nothing says whether"
             " the policy is better than the clone. Watch both before you rely on it."
         )
-    metric = "return" if found.measure == "true return" else "success_rate"
+    metric = "success_rate" if found.measure == "success rate" else "return"
     mean, low, high = (value is not None and figure(value, None, metric) for value in found.lead)
     lead = f"The policy's {found.measure} less the clone's is {mean}" + (
         f" (95% interval {low} to {high})." if low else "."
     )
-    then = {
-        "worse": f" So policy.safetensors is the clone, and load_policy gives that. {_ADVICE}",
-        "unclear": f" {_ADVICE}",
-    }
-    return f"Verdict{whose}: {found.verdict}. {lead}{then.get(found.verdict, '')}"
+    then = " So policy.safetensors is the clone, and load_policy gives that." * (found.verdict == "worse")
+    return f"Verdict{whose}: {found.verdict}. {lead}{then}"
+
+
+def _advice(result: Result) -> str:
+    first = (
+        "more --answers"
+        if result.feedback and result.feedback.judge
+        else "a little feedback: with --judge person you score 60 episodes, or with --judge MODULE:FUNCTION your code"
+    )
+    return f'To do better, try {first}. See also "When it does not beat the clone" in docs/own-data.md.'
 
 
 def _notes(results: Sequence[Result]) -> list[str]:
@@ -97,6 +102,9 @@ def _notes(results: Sequence[Result]) -> list[str]:
         notes.append(
             "The environment gives no reward, so returns and the learned reward's correlation with them are left out."
         )
+    if used := first.feedback:
+        notes += [f"The judge {used.judge} scored {used.answers:,} episodes."] * bool(used.judge)
+        notes += [f"The scores of {used.scored:,} demonstrations were used."] * bool(used.scored)
     if correlations := [value for result in results if (value := getattr(result.quality, "pearson", None)) is not None]:
         notes.append(
             f"Pearson's r of learned and true returns, over the clone's noisy episodes: {fmean(correlations):.3f}."
@@ -113,8 +121,11 @@ def summarize(results: Sequence[Result]) -> Summary:
         suffix = f", seed {result.seed}" if len(results) > 1 else ""
         rows += [_line(f"Clone{suffix}", result.clone, rewarded)] if result.clone else []
         rows.append(_line(f"Policy{suffix}", result.played, rewarded))
-    found = judge(first.played, first.clone) if first.clone and first.setting("evaluation.clone") else None
-    verdict = [_in_words(found, f" of seed {first.seed}" if len(results) > 1 else "")] if found else []
+    found, verdict = None, []
+    if first.clone and first.setting("evaluation.clone"):
+        found = verdict_on(first.played, first.clone, first.feedback.final if first.feedback else {})
+        verdict = [_in_words(found, f" of seed {first.seed}" if len(results) > 1 else "")]
+        verdict += [] if found.verdict == "better" else [_advice(first)]
     return Summary(
         format=FORMAT,
         env=first.env,

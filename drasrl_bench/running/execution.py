@@ -101,7 +101,8 @@ class Executor:
                 f"{world.spec.id} is not what it was when this command began: {environment.version}, and was"
                 f" {world.version}. Run the command again."
             )
-        return Task(node, method_of(node.baseline), environment, self.registry, machine, self.observer, folder, scratch)
+        method = method_of(node.baseline)
+        return Task(node, method, environment, self.registry, machine, self.observer, folder, scratch, command.out)
 
 
 def _carry_time(task: Task, began: float) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError, require
+from drasrl_bench.feedback.answers import read_answers
 from drasrl_bench.files import make_folder
 from drasrl_bench.messages import say, some
 from drasrl_bench.names import counted, printable
@@ -58,6 +59,10 @@ class Launch:
         for cell in cells if self.slurm else ():
             if cell.setup.environment.source == "process":
                 raise InputError(f"{cell.env} is registered in this process alone. For Slurm, name it as module:Id.")
+            if cell.setup.settings["feedback"]["judge"] == "person":
+                raise InputError("A person cannot reach a page on a cluster's node. Run this job without Slurm.")
+        if any(cell.setup.settings["feedback"]["judge"] not in (None, "simulated") for cell in cells):
+            read_answers(self.out)
         check_device(self.device, here=self.slurm is None)
         if any(cell.setup.settings["compute"]["tensorboard"] for cell in cells):
             require("tensorboard", "tensorboard")

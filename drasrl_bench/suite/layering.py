@@ -7,6 +7,7 @@ from typing import Any
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.reading import locate
+from drasrl_bench.episodes.scores import FROM_THE_EPISODES
 from drasrl_bench.errors import InputError
 from drasrl_bench.pipeline.methods import SECTIONS
 from drasrl_bench.pipeline.stage import Resolved
@@ -24,7 +25,14 @@ class _Layer:
 
 def _of_a_file(model: type[Section], merged: Located, values: dict[str, Any]) -> dict[str, Any]:
     """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
-    name, keys, kept = model.section, list(merged), ("seed", *model.for_files)
+    name, keys, kept = model.section, list(merged), ("seed", "scores", *model.for_files)
+    if values["scores"] not in (None, *FROM_THE_EPISODES):
+        if not (file := merged.places["scores"].resolve(values["scores"])).is_file():
+            raise InputError(
+                f"{merged.places['scores']}: {name}.scores: there is no file {file}. Give a CSV, or one of"
+                f" {', '.join(FROM_THE_EPISODES)}."
+            )
+        values = values | {"scores": str(file.resolve())}
     if values["path"] is None:
         for key in model.for_files:
             if values[key] != model.model_fields[key].default:

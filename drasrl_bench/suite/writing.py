@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from drasrl_bench.episodes.scores import FROM_THE_EPISODES
 from drasrl_bench.suite.loading import ENV_KEYS, KINDS, Suite
 from drasrl_bench.suite.located import Located, plain
 
@@ -25,13 +26,15 @@ def as_yaml(entries: dict[str, Any]) -> str:
 
 
 def _rebased(entries: Any, folder: Path) -> Any:
-    """Plain values, with each `demos.path` made relative to `folder`."""
+    """Plain values, with each path under `demos` made relative to `folder`."""
     if not isinstance(entries, Located):
         return plain(entries)
     values = {str(key): plain(value) if key == "kwargs" else _rebased(value, folder) for key, value in entries.items()}
-    if isinstance(demos := entries.get("demos"), Located) and isinstance(name := demos.get("path"), str):
-        path = demos.places["path"].resolve(name)  # where there is no such file, it is a Minari id
-        values["demos"]["path"] = os.path.relpath(path.resolve(), folder.resolve()) if path.exists() else name
+    demos = entries["demos"] if isinstance(entries.get("demos"), Located) else Located()
+    for key in ("path", "scores"):
+        if isinstance(name := demos.get(key), str) and (key == "path" or name not in FROM_THE_EPISODES):
+            path = demos.places[key].resolve(name)  # where there is no such file, it is a Minari id
+            values["demos"][key] = os.path.relpath(path.resolve(), folder.resolve()) if path.exists() else name
     return values
 
 

@@ -50,7 +50,7 @@ def train_agent(
     def after_update(done: int) -> None:
         if isinstance(objective, Rounds):
             env.require_paid()
-            objective.update(policy, env.noise_levels)
+            objective.update(policy, done, env.noise_levels)
         run.shown |= curve.latest()
         if watch:
             watch(done)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
+from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
@@ -17,13 +18,22 @@ from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.labelling import Labeller
 from drasrl_bench.training.objectives import LearnedObjective
 from drasrl_bench.training.rollouts import Rollout
-from drasrl_bench.training.shaping import Shaper, Shaping, ShapingSettings
+from drasrl_bench.training.shaping import Shaper, Shaping, ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 
 # After an update, the ranked episodes' statistics are taken from this many of their steps.
 SAMPLED_STEPS = {"vectors": 2048, "frames": 128}
 # A backend with a replay buffer advances at every step, and a round relabels all that it holds.
 REPLAY_ROUND_STEPS = 2000
+
+
+class Answers(Protocol):
+    """A judge's, as they come in."""
+
+    def ask(self, done: int, policy: Policy) -> bool:
+        """Put the questions that are due after so many steps. True if there were any."""
+
+    def judged(self) -> Judged | None: ...
 
 
 class UpdateRun(PluginRun):
@@ -47,7 +57,10 @@ class UpdateRun(PluginRun):
 
 
 def sampled_shaping(
-    settings: ShapingSettings, ending_sign: int, noisy: Callable[[], Episodes]
+    settings: ShapingSettings,
+    ending_sign: int,
+    noisy: Callable[[], Episodes],
+    judged: Callable[[], Judged | None] = lambda: None,
 ) -> Callable[[RewardModel], Shaping]:
     """Shaping for a model that keeps changing, by evenly spread steps of the noisy episodes."""
     episodes = cache(noisy)
@@ -56,7 +69,8 @@ def sampled_shaping(
     def shaping(model: RewardModel) -> Shaping:
         count = SAMPLED_STEPS["frames" if episodes().storage.ndim > 2 else "vectors"]
         steps = np.unique(np.linspace(0, episodes().step_count - 1, count).astype(int))
-        return settings.shaping(ending_sign, model.rewards(episodes(), steps).double().cpu().numpy())
+        rewards = model.rewards(episodes(), steps).double().cpu().numpy()
+        return settings.shaping(ending_sign, rewards, fixes_the_zero(judged()))
 
     return shaping
 
@@ -76,11 +90,14 @@ class Rounds(LearnedObjective):
         run: StageRun,
         rng: np.random.Generator,
         replay: bool = False,
+        answers: Answers | None = None,
     ) -> None:
         """`sources` give the learner's data besides `recent`. With `replay`, every step is kept to be relabelled."""
         super().__init__(model, shaping, spaces)
         self._learner, self._reshape, self._replay = learner, reshape, replay
-        self._sources = {name: cache(source) for name, source in sources.items()}
+        self._sources: dict[str, Callable[[], Any]] = {name: cache(source) for name, source in sources.items()}
+        self._sources |= {"judged": answers.judged} if answers else {}
+        self._answers = answers
         self._run = UpdateRun(run, "update", rng)
         self._least_steps = min(REPLAY_ROUND_STEPS, run.steps // 4) if replay else 1
         self._new: list[Rollout] = []
@@ -94,7 +111,7 @@ class Rounds(LearnedObjective):
         self._new_steps += true.size
         return super().pay(rollout, true)
 
-    def update(self, policy: Policy, noise_levels: np.ndarray | None = None) -> None:
+    def update(self, policy: Policy, done: int, noise_levels: np.ndarray | None = None) -> None:
         if self._new_steps < max(self._least_steps, 1):
             return
         new, model = Rollout.join(self._new), self.model
@@ -102,6 +119,8 @@ class Rounds(LearnedObjective):
         # A window reaches back before the round, so those steps are kept too.
         self._earlier = [known if self._replay else known.last(model.context - 1)]
         self._new, self._new_steps = [], 0
+        if not (self._answers and self._answers.ask(done, policy)) and not self._learner.updates_in_rounds():
+            return
 
         def recent() -> Recent:
             return Recent(new.episodes(self.spaces, noise_levels), policy)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.errors import JobError
@@ -42,11 +43,19 @@ class ShapingSettings(Section):
         if self.control_cost and spaces.discrete:
             yield "control_cost", "needs continuous actions, and these are discrete"
 
-    def shaping(self, ending_sign: int, ranked_rewards: np.ndarray) -> "Shaping":
+    def shaping(self, ending_sign: int, ranked_rewards: np.ndarray, zero_known: bool = False) -> "Shaping":
         """For a model that gives these rewards to the ranked episodes' steps. Every `Shaping` is built here."""
-        offset = AUTO_OFFSET * ending_sign if self.offset == "auto" else self.offset
-        statistics = {"mean": ranked_rewards.mean(), "deviation": ranked_rewards.std()}
-        return Shaping.model_validate(self.model_dump() | statistics | {"offset": offset})
+        values = self.model_dump() | {"mean": ranked_rewards.mean(), "deviation": ranked_rewards.std()}
+        if self.offset == "auto" and zero_known:
+            values |= {"offset": 0.0, "mean": 0.0, "normalize": self.normalize.replace("running", "ranked")}
+        elif self.offset == "auto":
+            values["offset"] = AUTO_OFFSET * ending_sign
+        return Shaping.model_validate(values)
+
+
+def fixes_the_zero(judged: Judged | None) -> bool:
+    """An order of whole episodes of unequal length says what one more step is worth."""
+    return judged is not None and bool(judged.episodes.terminated.any() and np.ptp(judged.episodes.lengths))
 
 
 def finite_rewards(model: RewardModel, episodes: Episodes) -> np.ndarray:

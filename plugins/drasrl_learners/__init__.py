@@ -8,10 +8,11 @@ from drasrl_learners.gail import GAIL
 from drasrl_learners.progress import Progress
 from drasrl_learners.ssrr import SSRR
 from drasrl_learners.transformer import TransformerReward
+from drasrl_learners.trex import TREX
 
-__all__ = ["AIRL", "DRASRL", "DREX", "GAIL", "SSRR", "Progress", "TransformerReward"]
+__all__ = ["AIRL", "DRASRL", "DREX", "GAIL", "SSRR", "TREX", "Progress", "TransformerReward"]
 
 
 @hookimpl
 def drasrl_bench_reward_learners() -> list[type[RewardLearner]]:
-    return [DRASRL, DREX, SSRR, GAIL, AIRL, Progress]
+    return [DRASRL, DREX, SSRR, TREX, GAIL, AIRL, Progress]

@@ -14,11 +14,11 @@ from drasrl_bench.api import (
     Paper,
     RewardLearner,
     Run,
-    Settings,
     Spaces,
     bradley_terry,
     sample_windows,
 )
+from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
 from drasrl_learners.transformer import TransformerReward
 
 _UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
@@ -67,11 +67,12 @@ class DRASRL(RewardLearner):
 
     name = "drasrl"
     version = "1"
+    needs = ("ranked", "judged")
     check_settings = {"iterations": 30, "batch_size": 8, "queue": 2, "learning_rate": 1e-3}
     Model: ClassVar[type[TransformerReward]] = TransformerReward
     """A variant may name a subclass."""
 
-    class Config(Settings):
+    class Config(JudgingSettings):
         context: int = Field(5, ge=1, le=1000)
         """K: the steps in a window."""
         actions: Annotated[bool | Literal["continuous"], _EFFORT] = False
@@ -106,7 +107,7 @@ class DRASRL(RewardLearner):
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
         on_frames = {"context": 20, "actions": True, "min_gap": 0.0, "batch_size": 16, "weight_decay": 0.0}
-        return on_frames if spaces.frames else {}
+        return on_frames | ON_FRAMES if spaces.frames else {}
 
     def build(self, spaces: Spaces) -> TransformerReward:
         actions = not spaces.discrete if self.config.actions == "continuous" else self.config.actions
@@ -159,3 +160,8 @@ class DRASRL(RewardLearner):
             optimizer.step()
             run.log(loss=loss)
             queues[index] = np.concatenate([queues[index], new])[-config.queue :]
+        if "judged" in self.needs:
+            follow(model, data.judged, ranked, config, run)
+
+    def update(self, model: TransformerReward, data: LearnerData, run: Run) -> None:
+        follow(model, data.judged, data.ranked, self.config, run)

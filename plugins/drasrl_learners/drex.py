@@ -1,7 +1,7 @@
 """D-REX (Brown, Goo and Niekum, 2019), with the settings of its authors' code."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
@@ -12,13 +12,13 @@ from drasrl_bench.api import (
     Paper,
     RewardLearner,
     Run,
-    Settings,
     Snippets,
     Spaces,
     bradley_terry,
     ranked_pairs,
 )
 from drasrl_learners.ensemble import Ensemble
+from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
 
 _PASSES = (
     "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
@@ -39,15 +39,18 @@ class DREX(RewardLearner):
 
     name = "drex"
     version = "1"
+    needs: ClassVar[tuple[str, ...]] = ("ranked", "judged")
     check_settings = {"updates": 40, "batch_size": 4, "pairs": 200, "learning_rate": 1e-3}
 
-    class Config(Settings):
+    class Config(JudgingSettings):
         members: int = Field(3, ge=1)
         """Networks in the ensemble, each trained on its own pairs."""
         hidden: tuple[PositiveInt, ...] = (256, 256)
         """Widths of the hidden layers, on vectors."""
         actions: bool = False
         """Show the model actions as well as states."""
+        standardize: Annotated[bool, Paper("Observations in very different units train badly.", False)] = False
+        """Scale vector observations by the mean and standard deviation of those that it first trains on."""
         pairs: int = Field(5000, ge=1)
         """Pairs of snippets for each member."""
         min_gap: float = Field(0.3, ge=0, le=1)
@@ -82,17 +85,21 @@ class DREX(RewardLearner):
         if not spaces.frames:
             return {}
         snippets = {"pairs": 40_000, "min_gap": 0.0, "longest_snippet": 199, "stride": 4, "better_starts_later": True}
-        return snippets | {
-            "pair_levels": True,
-            "members": 1,
-            "updates": 40_000,
-            "batch_size": 1,
-            "learning_rate": 1e-5,
-            "weight_penalty": 0.0,
-        }
+        return (
+            snippets
+            | ON_FRAMES
+            | {
+                "pair_levels": True,
+                "members": 1,
+                "updates": 40_000,
+                "batch_size": 1,
+                "learning_rate": 1e-5,
+                "weight_penalty": 0.0,
+            }
+        )
 
     def build(self, spaces: Spaces) -> Ensemble:
-        return Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
+        return Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions, self.config.standardize)
 
     def snippet_pairs(self, ranked: Episodes, rng: np.random.Generator) -> Snippets:
         """The better snippets, then the worse. The two of a pair are equally long, so that length decides nothing."""
@@ -107,14 +114,24 @@ class DREX(RewardLearner):
         return Snippets(first[:, None] + np.minimum(offsets, lengths - 1), offsets < lengths)
 
     def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+        self.rank(model, data.ranked, run)
+        if "judged" in self.needs:
+            follow(model, data.judged, data.ranked, self.config, run)
+
+    def update(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+        follow(model, data.judged, data.ranked, self.config, run)
+
+    def rank(self, model: Ensemble, ranked: Episodes, run: Run) -> None:
+        """Train each member on its own pairs of snippets."""
         config = self.config
+        model.standardize(ranked)
         for update in run.track(config.members * config.updates):
             if update % config.updates == 0:
                 member = model.member(update // config.updates)
                 optimizer = member.optimizer(config.learning_rate, config.weight_penalty)
-                snippets = self.snippet_pairs(data.ranked, run.rng)
+                snippets = self.snippet_pairs(ranked, run.rng)
             pairs = run.rng.integers(config.pairs, size=config.batch_size)
-            returns = member.returns(data.ranked, snippets[np.concatenate([pairs, pairs + config.pairs])])
+            returns = member.returns(ranked, snippets[np.concatenate([pairs, pairs + config.pairs])])
             loss = bradley_terry(*returns.chunk(2))
             optimizer.zero_grad()
             loss.backward()

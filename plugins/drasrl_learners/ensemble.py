@@ -6,15 +6,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api import FrameEncoder, RewardModel, Spaces, mlp
+from drasrl_bench.api import Episodes, FrameEncoder, Normalizer, RewardModel, Spaces, mlp
 
 
 class Member(RewardModel):
-    def __init__(self, spaces: Spaces, hidden: Sequence[int], uses_actions: bool) -> None:
+    def __init__(self, spaces: Spaces, hidden: Sequence[int], uses_actions: bool, standardize: bool = False) -> None:
         super().__init__()
         self.uses_actions, self.action_count = uses_actions, spaces.action_count
         extra = spaces.action_size if uses_actions else 0
         self.encoder: nn.Module = FrameEncoder(spaces.observation_shape, 64, "drex") if spaces.frames else nn.Identity()
+        if standardize and not spaces.frames:
+            self.encoder = Normalizer(spaces.observation_shape[0])
         self.net = mlp([64 + extra, 1] if spaces.frames else [spaces.observation_shape[0] + extra, *hidden, 1])
 
     def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
@@ -33,10 +35,18 @@ class Member(RewardModel):
 
 
 class Ensemble(RewardModel):
-    def __init__(self, spaces: Spaces, members: int, hidden: Sequence[int], uses_actions: bool) -> None:
+    def __init__(
+        self, spaces: Spaces, members: int, hidden: Sequence[int], uses_actions: bool, standardize: bool = False
+    ) -> None:
         super().__init__()
         self.uses_actions = uses_actions
-        self.members = nn.ModuleList(Member(spaces, hidden, uses_actions) for _ in range(members))
+        self.members = nn.ModuleList(Member(spaces, hidden, uses_actions, standardize) for _ in range(members))
+
+    def standardize(self, episodes: Episodes) -> None:
+        """Once: later episodes would move the inputs under the weights."""
+        for part in self.modules():
+            if isinstance(part, Normalizer) and not part.count:
+                part.update(episodes.storage)
 
     def member(self, index: int) -> Member:
         member = self.members[index]

@@ -33,7 +33,8 @@ def _header(path: Path, mapping: Chosen) -> tuple[int, str, list[str]]:
 
     best = max(rows, key=lambda row: merit(row[2]), default=(0, "", []))
     if merit(best[2]) < (0, 2):
-        raise InputError("no header names the columns, as in: episode,obs_0,obs_1,action_0,reward")
+        example = ",".join(name for names in mapping.values() for name in names)
+        raise InputError(f"no header names the columns, as in: {example or 'episode,obs_0,obs_1,action_0,reward'}")
     return best
 
 
@@ -84,9 +85,9 @@ class _Sheet:
             raise InputError(f"the column '{name}' is given twice.")
         return self._cells[self._names.index(name)]
 
-    def labels(self, name: str) -> np.ndarray:
+    def labels(self, name: str) -> tuple[np.ndarray, Any]:
         """An empty cell goes on with the one above."""
-        return self._column(name).ffill().factorize()[0]
+        return self._column(name).ffill().factorize()
 
     def numbers(self, name: str) -> np.ndarray:
         column = self._column(name)

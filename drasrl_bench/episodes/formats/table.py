@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from natsort import natsorted
@@ -34,8 +35,8 @@ class Table:
     """The episode's name, where the file keeps each one apart."""
     lines: np.ndarray | None = None
     """Each row's line, in a text file."""
-    read_labels: Callable[[str], np.ndarray] | None = None
-    """Reads a column that need not hold numbers, where `read` would refuse it."""
+    read_labels: Callable[[str], tuple[np.ndarray, Any]] | None = None
+    """Reads a column that need not hold numbers: a code for each row, and the labels in the order of their codes."""
 
     def part(self, episode: str, names: Mapping[str, str]) -> "Table":
         """One episode, whose arrays go by the keys of `names`."""

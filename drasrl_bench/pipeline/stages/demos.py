@@ -1,12 +1,14 @@
 """`demos`: demonstrations, from a file or from an agent stopped at a target return."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from drasrl_bench.api.judged import Judged, judged_by
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes import npz
@@ -14,6 +16,7 @@ from drasrl_bench.episodes.checks import require_sound
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import read_demos
+from drasrl_bench.episodes.scores import FROM_THE_EPISODES, read_scores, scores_of
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import write_text
@@ -33,6 +36,8 @@ class DemosSettings(ReadOptions, Section):
 
     path: str | None = None
     """Demonstrations to read, relative to the suite. It replaces the keys for recording, which may not follow it."""
+    scores: str | None = None
+    """Which episodes are better: a CSV file, their `returns` or their `success`. Without it, an `episode_scores`."""
     count: Count = 10
     """Episodes to record from the demonstrator."""
     target_return: float | None = None
@@ -45,6 +50,11 @@ class DemosSettings(ReadOptions, Section):
     """Demonstrators to try before failing."""
     seed: Seed = 0
     """Another gives other demonstrations, and other unseen episodes."""
+
+    @classmethod
+    def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
+        named = {key: values[key] for key in ("path", "scores") if values[key] not in (None, *FROM_THE_EPISODES)}
+        return {key: [Path(name)] for key, name in named.items()}
 
 
 class DemonstratorSettings(Section):
@@ -73,6 +83,12 @@ class Demos(Output):
 
     def episodes(self) -> Episodes:
         return npz.load(self.file).episodes
+
+    def judged(self) -> Judged | None:
+        """Those that the user has scored."""
+        with np.load(self.file) as file:
+            scores = file.get("episode_scores")
+        return None if scores is None else judged_by([(self.episodes(), scores)])
 
     def reported(self) -> dict[str, Any]:
         return self.model_dump(exclude={"clip"}) | clip_of("demonstrator", self.clip)
@@ -163,7 +179,15 @@ class DemosStage(Stage):
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
         settings = setup.section(DemosSettings)
-        return require_sound(Path(settings.path), setup.environment, settings) if settings.path else []
+        if not settings.path:
+            if settings.scores and settings.scores not in FROM_THE_EPISODES:
+                read_scores(Path(settings.scores), settings.count, [])
+            return []
+        warnings = require_sound(Path(settings.path), setup.environment, settings)
+        if settings.scores:
+            read = read_demos(Path(settings.path), setup.environment, settings)
+            scores_of(settings.scores, read.recording, read)
+        return warnings
 
     def make(self, task: Task) -> Demos:
         settings, environment, rng = self.settings, task.environment, task.rng("random")
@@ -179,9 +203,9 @@ class DemosStage(Stage):
             read, steps = read_demos(Path(settings.path), environment, settings), None
             recording, returns, lengths = read.recording, read.returns, read.lengths
         else:
-            recording, steps = _demonstrate(task, settings, floor)
+            read, (recording, steps) = None, _demonstrate(task, settings, floor)
             returns, lengths = recording.returns, recording.episodes.lengths
-        npz.save(task.folder / "episodes.npz", recording)
+        npz.save(task.folder / "episodes.npz", replace(recording, scores=scores_of(settings.scores, recording, read)))
         return Demos(
             demo_returns=listed(returns),
             demo_lengths=listed(lengths),

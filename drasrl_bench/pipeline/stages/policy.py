@@ -1,11 +1,19 @@
 """`policy`: a policy, by an RL backend, on the shaped learned reward or on a baseline's."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.discovery.restoring import restore
+from drasrl_bench.episodes import npz
+from drasrl_bench.errors import InputError
+from drasrl_bench.feedback.inquiry import Inquiry
+from drasrl_bench.feedback.settings import FeedbackSettings
+from drasrl_bench.pipeline.judging import check_judge, inquiry_of
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
 from drasrl_bench.pipeline.stages.demos import Demos
@@ -13,22 +21,27 @@ from drasrl_bench.pipeline.stages.ranked import Ranked
 from drasrl_bench.pipeline.stages.reward import (
     RewardSettings,
     SavedReward,
+    has_rounds,
     learner_sources,
     require_relabelling,
     save_reward,
 )
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.results import Curve
+from drasrl_bench.reporting.results import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
 from drasrl_bench.training.cloning import CloneSettings, imitate
 from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
-from drasrl_bench.training.shaping import ShapingSettings
+from drasrl_bench.training.shaping import ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
+
+Judging = Callable[[], Judged | None]
 
 
 class TrainedPolicy(Output):
     curve: Curve
+    zero_known: bool = False
+    feedback: Feedback | None = None
 
     @property
     def policy(self) -> Path:
@@ -37,10 +50,11 @@ class TrainedPolicy(Output):
     @property
     def last_reward(self) -> SavedReward:
         """Of a learner that has an `update`."""
-        return SavedReward(folder=self.folder)
+        return SavedReward(folder=self.folder, zero_known=self.zero_known)
 
     def reported(self) -> dict[str, Any]:
-        return {"curve": self.curve}
+        answered = {"feedback": self.feedback.model_dump(exclude={"scored"})} if self.feedback else {}
+        return {"curve": self.curve} | answered
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,7 @@ class PolicyStage(Stage):
     shaping: ShapingSettings | None
     settings: PolicySettings
     learner: RewardSettings | None
+    feedback: FeedbackSettings | None
     demos: Demos | None
     clone: Cloned | None
     ranked: Ranked | None
@@ -59,11 +74,23 @@ class PolicyStage(Stage):
     def omitted(cls, setup: Setup) -> set[str]:
         omitted = {"clone"} if setup.section(PolicySettings).init == "random" else set()
         if setup.method.reward:
-            return omitted | {"shaping", "learner", "demos"} | ({"ranked"} if omitted else set())
-        if not setup.learner(RewardSettings).updates_in_rounds():
-            return omitted | {"learner", "demos"}
+            return omitted | {"shaping", "learner", "feedback", "demos"} | ({"ranked"} if omitted else set())
+        learner, judge = setup.learner(RewardSettings), setup.section(FeedbackSettings).judge
+        if judge and not ("judged" in learner.needs and has_rounds(setup)):
+            raise InputError(
+                f"the learner '{learner.name}' takes no feedback: it would need `judged` among its needs, and an"
+                " update. Choose another, such as drasrl, or go without a judge."
+            )
+        if not has_rounds(setup):
+            return omitted | {"learner", "feedback", "demos"}
         require_relabelling(setup)
-        return omitted
+        return set() if judge else omitted | {"feedback"}
+
+    @classmethod
+    def check(cls, setup: Setup) -> list[str]:
+        if not setup.method.reward:
+            check_judge(setup.section(FeedbackSettings), setup.environment)
+        return []
 
     @classmethod
     def planned_steps(cls, setup: Setup) -> int:
@@ -76,35 +103,53 @@ class PolicyStage(Stage):
         # The policy will act on whole frames, so it is fitted on them. The clone masks what it is shown.
         imitate(policy, self.ranked.recording().episodes, settings, PluginRun(run, "init"), run.place(clone).act)
 
-    def _objective(self, task: Task, model: Any, run: StageRun) -> Objective:
+    def _objective(self, task: Task, model: Any, run: StageRun, inquiry: Inquiry | None) -> tuple[Objective, Judging]:
         if task.method.reward:
-            return RuledObjective(task.environment, task.method.reward)
+            return RuledObjective(task.environment, task.method.reward), lambda: None
         assert self.shaping and self.ranked and self.reward
         ranked, spaces, shaping = self.ranked, task.environment.spaces, self.reward.shaping(self.shaping, self.ranked)
         if not self.demos:
-            return LearnedObjective(model, shaping, spaces)
-        return Rounds(
+            return LearnedObjective(model, shaping, spaces), lambda: None
+        sources = learner_sources(task, self.demos, ranked)
+        judged = inquiry.judged if inquiry else sources["judged"]
+        rounds = Rounds(
             model,
             shaping,
             spaces,
             learner=task.learner(),
-            sources=learner_sources(task, self.demos, ranked),
-            reshape=sampled_shaping(self.shaping, ranked.ending_sign, ranked.noisy_episodes),
+            sources=sources,
+            reshape=sampled_shaping(self.shaping, ranked.ending_sign, ranked.noisy_episodes, judged),
             run=run,
             rng=task.rng("update"),
             replay=task.backend().replay != "none",
+            answers=inquiry,
         )
+        return rounds, judged
+
+    def _inquiry(self, task: Task) -> AbstractContextManager[Inquiry | None]:
+        if not (self.feedback and self.demos and self.ranked):
+            return nullcontext()
+        measured = any((self.ranked.noise_returns or {}).values()) or self.ranked.clone.success_rate is not None
+        return inquiry_of(task, self.feedback, npz.load(self.demos.file), self.settings.steps, not measured)
 
     def make(self, task: Task) -> TrainedPolicy:
         backend, preparing = task.backend(), task.run("init")
         # Built first, so that its first weights are the same for every method.
         policy = backend.build(task.environment.spaces)
-        if self.clone:
+        if self.settings.init == "bc":
             self._start_from_the_clone(task, policy, preparing)
         model = task.load(self.reward.model, preparing) if self.reward else None
-        run = task.run(steps=self.settings.steps)
-        curve = train_agent(backend, policy, task.environment, self._objective(task, model, run), run)
+        with self._inquiry(task) as inquiry:
+            run = task.run(steps=self.settings.steps)
+            run.parts |= {"inquiry": inquiry} if inquiry else {}
+            objective, judged = self._objective(task, model, run, inquiry)
+            curve = train_agent(backend, policy, task.environment, objective, run)
+            if inquiry and self.clone:
+                inquiry.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
+            zero_known, feedback = fixes_the_zero(judged()), inquiry.report() if inquiry else None
+        if inquiry and not judged():
+            task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)
         if self.learner and self.ranked and model is not None:
             save_reward(task, model, task.learner(), self.ranked)
-        return TrainedPolicy(curve=curve)
+        return TrainedPolicy(curve=curve, zero_known=zero_known, feedback=feedback)

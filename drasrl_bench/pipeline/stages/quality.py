@@ -15,7 +15,7 @@ from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import Demos
 from drasrl_bench.pipeline.stages.policy import TrainedPolicy
 from drasrl_bench.pipeline.stages.ranked import Ranked
-from drasrl_bench.pipeline.stages.reward import RewardSettings, SavedReward
+from drasrl_bench.pipeline.stages.reward import SavedReward, has_rounds
 from drasrl_bench.pipeline.stages.unseen import Unseen, UnseenSettings
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.metrics import REWARD_METRICS, Labelled
@@ -86,7 +86,7 @@ class QualityStage(Stage):
     def omitted(cls, setup: Setup) -> set[str]:
         used = {
             "unseen": setup.section(UnseenSettings).enabled,
-            "trained": setup.learner(RewardSettings).updates_in_rounds(),
+            "trained": has_rounds(setup),
         }
         return {field for field in used if not used[field]}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,18 @@ import torch
 
 from drasrl_bench.api.learner import LearnerData, RewardLearner
 from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.errors import InputError
+from drasrl_bench.feedback.settings import FeedbackSettings
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
-from drasrl_bench.pipeline.stages.demos import Demos
+from drasrl_bench.pipeline.stages.demos import Demos, DemosSettings
 from drasrl_bench.pipeline.stages.ranked import Ranked
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Section
 from drasrl_bench.training.agent import PolicySettings
 from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
 from drasrl_bench.training.rounds import sampled_shaping
-from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards
+from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun
 
 
@@ -33,6 +36,10 @@ class RewardSettings(Section):
 class SavedReward(Output):
     """A reward model, and its rewards for the clone's noisy episodes."""
 
+    zero_known: bool = False
+    scored: int = 0
+    """The demonstrations whose scores it was given."""
+
     @property
     def model(self) -> Path:
         return self.folder / "reward.safetensors"
@@ -41,10 +48,10 @@ class SavedReward(Output):
         return np.load(self.folder / "ranked-rewards.npy")
 
     def shaping(self, settings: ShapingSettings, ranked: Ranked) -> Shaping:
-        return settings.shaping(ranked.ending_sign, self.ranked_rewards())
+        return settings.shaping(ranked.ending_sign, self.ranked_rewards(), self.zero_known)
 
     def reported(self) -> dict:
-        return {}
+        return {"feedback": {"scored": self.scored}} if self.scored else {}
 
 
 def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: Ranked) -> None:
@@ -59,7 +66,12 @@ def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: 
 def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> dict[str, Callable[[], Any]]:
     """What `fit` and `update` may both ask for."""
     env = LearnerEnv(task.environment, task.rng("env"), task.machine.simulator_threads, ranked.noise)
-    return {"demos": demos.episodes, "ranked": ranked.episodes, "env": lambda: env}
+    judged = cache(demos.judged) if "judged" in task.learner().needs else lambda: None
+    return {"demos": demos.episodes, "ranked": ranked.episodes, "env": lambda: env, "judged": judged}
+
+
+def has_rounds(setup: Setup) -> bool:
+    return setup.learner(RewardSettings).updates_in_rounds(with_a_judge=bool(setup.section(FeedbackSettings).judge))
 
 
 def require_relabelling(setup: Setup) -> None:
@@ -87,6 +99,20 @@ class RewardStage(Stage):
         require_relabelling(setup)
         return set()
 
+    @classmethod
+    def check(cls, setup: Setup) -> list[str]:
+        learner, demos = setup.learner(RewardSettings), setup.section(DemosSettings)
+        if demos.scores and "judged" not in learner.needs:
+            return [f"the learner '{learner.name}' takes no scores, so it goes without demos.scores."]
+        if set(learner.needs) == {"judged"} and not demos.scores and not setup.section(FeedbackSettings).judge:
+            read = read_demos(Path(demos.path), setup.environment, demos) if demos.path else None
+            if read is None or read.scores is None or not np.nanmax(read.scores) > np.nanmin(read.scores):
+                raise InputError(
+                    f"The learner '{learner.name}' learns from the order of episodes alone. Give demos.scores"
+                    " (--scores) or feedback.judge (--judge)."
+                )
+        return []
+
     def make(self, task: Task) -> SavedReward:
         learner, run, ranked = task.learner(), task.run(), self.ranked
         sources = learner_sources(task, self.demos, ranked)
@@ -102,4 +128,5 @@ class RewardStage(Stage):
         finally:
             torch.set_flush_denormal(False)
         save_reward(task, model, learner, ranked)
-        return SavedReward()
+        judged = sources["judged"]()
+        return SavedReward(zero_known=fixes_the_zero(judged), scored=len(judged.episodes) if judged else 0)

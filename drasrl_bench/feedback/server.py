@@ -1,0 +1,91 @@
+"""The page on which a person scores episodes, served on 127.0.0.1 behind a token."""
+
+import math
+import secrets
+import threading
+from pathlib import Path
+from typing import Any, Protocol
+
+from drasrl_bench.errors import InputError, require
+
+_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Desk(Protocol):
+    def state(self) -> dict[str, Any]: ...
+
+    def answer(self, number: int, score: float) -> bool: ...
+
+    def finish(self) -> None: ...
+
+    def media(self) -> str: ...
+
+
+def _app(desk: Desk, token: str) -> Any:
+    flask = require("flask", "feedback")
+    app, request, static = flask.Flask(__name__, static_folder=None), flask.request, Path(__file__).with_name("page")
+    app.config.update(MAX_CONTENT_LENGTH=1000, TRUSTED_HOSTS=["127.0.0.1", "localhost"])
+
+    @app.before_request
+    def only_our_page() -> None:
+        given = request.path.split("/")[1]
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            flask.abort(403, "Use the whole address that the command printed. Each run has its own.")
+        if request.headers.get("Origin", request.host_url[:-1]) != request.host_url[:-1]:
+            flask.abort(403)
+
+    @app.after_request
+    def with_headers(response: Any) -> Any:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.errorhandler(InputError)
+    @app.errorhandler(OSError)
+    def not_saved(error: Exception) -> Any:
+        return {"problem": str(error)}, 500
+
+    @app.get(f"/{token}/")
+    @app.get(f"/{token}/<name>")
+    def page(name: str = "index.html") -> Any:
+        return desk.state() if name == "state" else flask.send_from_directory(static, name)
+
+    @app.get(f"/{token}/media/<name>")
+    def media(name: str) -> Any:
+        if not name.endswith((".mp4", ".json")):  # the episodes' own files hold true rewards
+            flask.abort(404)
+        return flask.send_from_directory(desk.media(), name)
+
+    @app.post(f"/{token}/answer/<int:number>")
+    def answer(number: int) -> Any:
+        score = request.get_json()
+        if score is not None and not (type(score) in (int, float) and abs(score) < 1e100):
+            return {"problem": "A score is a number."}, 400
+        if not desk.answer(number, math.nan if score is None else float(score)):
+            flask.abort(404)
+        return desk.state()
+
+    @app.post(f"/{token}/finish")
+    def finish() -> Any:
+        desk.finish()
+        return desk.state()
+
+    return app
+
+
+class Server:
+    def __init__(self, desk: Desk) -> None:
+        token, serving = secrets.token_urlsafe(18), require("werkzeug.serving", "feedback")
+        quiet = type("Quiet", (serving.WSGIRequestHandler,), {"log_request": lambda *_: None})  # a log has the token
+        self._server = serving.make_server("127.0.0.1", 0, _app(desk, token), threaded=True, request_handler=quiet)
+        self.address = f"http://127.0.0.1:{self._server.port}/{token}/"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def close(self) -> None:
+        self._server.shutdown()

@@ -1,0 +1,145 @@
+"""The page for a person: its server by plain requests, and with `tox -e report` the whole of it in Chromium."""
+
+import json
+import os
+import re
+import threading
+import urllib.error
+import urllib.request
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from drasrl_bench.envs import toy
+from drasrl_bench.feedback.answers import AnswerSheet, read_answers
+from drasrl_bench.feedback.judges import Question
+from drasrl_bench.feedback.person import Person
+from support import SMALL, environment, random_play, start, wait_until
+
+LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def request(address, body=..., **headers):
+    data = None if body is ... else json.dumps(body).encode()
+    try:
+        with LOCAL.open(
+            urllib.request.Request(address, data, {"Content-Type": "application/json"} | headers)
+        ) as answer:
+            return answer.status, answer.read()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read()
+
+
+def asking(env, count, made):
+    """A person who is being asked in another thread, the page's address, and that thread."""
+    said = []
+    person = Person(env, AnswerSheet(Path("out").resolve(), "job <b>", "person"), 4, said.append)
+    questions = [Question(n, lambda n=n: made.append(n) or random_play(env, 1, n)) for n in range(count)]
+    (thread := threading.Thread(target=person.ask, args=(questions,), daemon=True)).start()
+    wait_until(lambda: len(said) > 1)
+    return person, said[0].split()[-1], thread
+
+
+def scores():
+    return [str(row.score) for row in read_answers(Path("out"))]
+
+
+def test_answers_are_on_disk_at_once_can_be_changed_and_are_not_asked_again():
+    person, address, thread = asking(environment(), 2, made := [])
+    with closing(person):
+        episodes = json.loads(request(f"{address}state")[1])["episodes"]
+        assert len(json.loads(request(f"{address}media/{episodes[0]['file']}")[1])) == 2  # plots, as it cannot draw
+        assert request(f"{address}answer/0", 7)[0] == 200 and scores() == ["7.0", "None"]
+        assert request(f"{address}answer/0", -1.5)[0] == request(f"{address}answer/1", None)[0] == 200
+        thread.join(10)
+        assert not thread.is_alive() and scores() == ["-1.5", "nan"]
+    person, address, thread = asking(environment(), 3, made)
+    with closing(person):
+        assert made == [0, 1, 2] and request(f"{address}finish", None)[0] == 200
+        thread.join(10)
+        assert not thread.is_alive() and scores() == ["-1.5", "nan", "None"]
+
+
+def test_only_the_page_itself_is_answered():
+    person, address, _ = asking(environment(frames=True), 1, [])
+    with closing(person):
+        root, video = address.rsplit("/", 2)[0], person.state()["episodes"][0]["file"]
+        assert root.startswith("http://127.0.0.1:") and request(f"{address}media/{video}")[1][4:8] == b"ftyp"
+        refused = [
+            request(f"{root}/"),
+            request(f"{root}/wrong/answer/0", 1),
+            request(f"{address}answer/0", 1, Origin="http://localhost:1"),
+            request(f"{address}state", Host="other.invalid"),
+            request(f"{address}media/{video.replace('.mp4', '.npz')}"),
+            request(f"{address}media/..%2Fanswers.csv"),
+            request(f"{address}answer/0", "9"),
+            request(f"{address}answer/0", float("nan")),
+            request(f"{address}answer/5", 1),
+        ]
+        assert [status for status, _ in refused] == [403, 403, 403, 400, 404, 404, 400, 400, 404]
+        assert scores() == ["None"]
+        person.finish()
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize(("width", "env"), [(1280, "Pendulum-v1"), (375, toy.ID)])
+def test_a_whole_run_by_keyboard_with_a_reload_a_kill_and_a_restart(width, env):
+    from playwright.sync_api import expect, sync_playwright
+
+    episodes = random_play(environment(env), 3).episodes
+    np.savez("d.npz", observations=episodes.storage, actions=episodes.actions, episode_lengths=episodes.lengths)
+    settings = [word for one in (*SMALL, "policy.horizon=8", "feedback.rounds=2") for word in ("--set", one)]
+
+    def begin():
+        command = start(
+            "learn", "--env", env, "--demos", "d.npz", "--out", "out", "--judge", "person", "--answers", 6, *settings
+        )
+        page.goto(next(found[0] for line in command.stderr if (found := re.search(r"http://\S+", line))))
+        return command
+
+    def answer(number, keys):
+        expect(page.locator("#title")).to_have_text(f"Episode {number}", timeout=60_000)
+        expect(page.locator("#score")).to_be_focused()
+        page.keyboard.type(keys)
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM", "/usr/bin/chromium"))
+        page, fetched, errors = browser.new_page(viewport={"width": width, "height": 800}), [], []
+        page.on("request", lambda one: fetched.append(one.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        command = begin()
+        try:
+            answer(1, "50\n")
+            answer(2, "s")
+            answer(3, "")
+            page.reload()
+            answer(3, "20\n")
+            answer(4, "")
+            command.kill()
+            expect(page.locator("#problem")).to_contain_text("same command again")
+            command = begin()
+            answer(4, "p")
+            answer(3, "25.5\n")
+            answer(4, "30")
+            expect(page.locator("#anchors figure")).to_have_count(2)
+            expect(page.locator("#left")).to_have_text("3 left, 1 in this round")
+            if env == toy.ID:
+                expect(page.locator("#shown polyline")).to_have_count(2)
+            else:
+                wait_until(lambda: page.evaluate("[...document.querySelectorAll('video')].every(v => v.currentTime)"))
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            page.screenshot(path=Path(os.environ.get("SCREENSHOTS", "."), f"judge-{width}.png"), full_page=True)
+            page.keyboard.press("Enter")
+            answer(5, "70\n")
+            answer(6, "")
+            page.on("dialog", lambda dialog: dialog.accept())
+            page.click("#finish")
+            expect(page.locator("#status")).to_contain_text("That was all")
+            assert command.wait(120) == 0
+        finally:
+            command.kill()
+    assert scores() == ["50.0", "nan", "25.5", "30.0", "70.0", "None"] and not errors
+    assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in fetched)
+    assert "scored 4 episodes" in Path("out/summary.md").read_text(encoding="utf-8")

@@ -1,0 +1,95 @@
+"""Scores in the data."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import drasrl_bench
+from drasrl_bench.api.judged import judged_by
+from drasrl_bench.envs import toy
+from drasrl_bench.episodes.reading import read_demos
+from drasrl_bench.episodes.scores import read_scores
+from drasrl_bench.errors import InputError
+from support import SMALL, environment, write
+
+FORCES = np.linspace(-0.6, 0.2, 6)
+
+
+def pushes(**more):
+    """Mostly backwards, so that noise makes them better and its ranking points the wrong way."""
+    speeds = FORCES[:, None] * (1 - 0.7 ** np.arange(51))
+    observations = np.stack([speeds, np.random.default_rng(0).uniform(-1, 1, speeds.shape)], axis=2)
+    np.savez("demos.npz", observations=observations, actions=FORCES.repeat(50).reshape(6, 50, 1), **more)
+    return "demos.npz"
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("episode,score\n0,1.5\n1,3\n2,2\n", []),
+        ("\ufeffRatings of May\r\n\r\nEpisode; Rating ;Note\r\n3;2;\r\n1;1,5;late\r\n2;3;\r\n;;\r\n", [0, 1, 2]),
+        ("episode,score\n0,3\n1,2\n2,1.5\n", [2, 0, 1]),
+        ("episode,score\nrun_9.npz,1.5\nrun_10.npz,3\nrun_011.npz,2\n", ["run_9", "run_10", "run_011"]),
+        ("episode,scores\nb,3\na,1.5\nc,2\n", ["a", "b", "c"]),
+        ("episode,rank\n0,-1.5\n1,-3\n2,-2\n", ["left", "right", "up"]),
+    ],
+)
+def test_a_file_as_people_save_it_gives_each_episode_its_own_score(text, labels):
+    Path("s.csv").write_bytes(text.encode())
+    assert read_scores(Path("s.csv"), 3, labels).tolist() == [1.5, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "message"),
+    [
+        ("episode,score\n0,1\n1,2\n", [], "2 rows, and the demonstrations have 3 episodes"),
+        ("episode,score\n0,1\n1,2\n1,3\n", [], "named twice"),
+        ("episode,score\n0,1\n1,good\n2,3\n", [], "on line 3, score is 'good'"),
+        ("episode,score\n1,1\n2,2\n3,3\n", [2, 0, 1], "as the demonstrations do"),
+        ("episode,marks\n0,1\n1,2\n2,3\n", [], "one of score, rating"),
+        ("1\n2\n3\n", [], "as in: episode,score"),
+    ],
+)
+def test_an_unclear_file_is_refused(text, labels, message):
+    with pytest.raises(InputError, match=message):
+        read_scores(write("s.csv", text), 3, labels)
+
+
+def test_episodes_are_known_by_the_labels_in_their_file():
+    write("d.csv", "episode,obs_0,obs_1,action\nb,0,0,1\nb,1,0,1\na,0,0,1\na,1,0,1\n")
+    assert read_demos(Path("d.csv"), environment()).labels == ["b", "a"]
+
+
+def test_learners_get_the_order_within_each_scale_and_no_score():
+    episodes = read_demos(Path(pushes()), environment()).recording.episodes
+    judged = judged_by([(episodes.first(3), np.array([70, np.nan, -5])), (episodes.first(3), np.array([0.1, 0.1, 9]))])
+    assert judged.ranks.tolist() == [1, 0, 0, 0, 1]
+    assert list(zip(*judged.pairs(np.arange(5)), strict=True)) == [(0, 1), (4, 2), (4, 3)]
+    assert judged_by([(episodes, np.ones(6))]) is None
+
+
+@pytest.mark.parametrize(("learner", "source"), [("drasrl", "s.csv"), ("drex", "returns"), ("trex", None)])
+def test_scores_teach_what_noise_cannot(learner, source):
+    write("s.csv", "episode,score\n" + "".join(f"{index},{index}\n" for index in range(6)))
+    rewards = {"rewards": FORCES.repeat(50).reshape(6, 50)}
+    demos = pushes(**rewards if source else {"episode_scores": FORCES})
+    settings = [*SMALL, "reward.updates=20", "reward.members=1", "reward.judged_updates=60", "ranked.idle_episodes=0"]
+    learned = drasrl_bench.learn(
+        env=toy.ID, demos=demos, out="out", learner=learner, scores=source, set=settings, debug=True
+    )
+    slow, fast = (learned.reward(np.tile([speed, 0], (2, 1)), [[speed]])[0] for speed in (-0.5, 0.2))
+    assert fast > slow + 0.5 and drasrl_bench.load_results("out").answers.tolist() == [6]
+
+
+def test_rewards_in_a_file_serve_only_if_the_user_says_so_and_bad_scores_stop_the_job_before_any_work():
+    options = {"env": toy.ID, "demos": pushes(rewards=FORCES.repeat(50).reshape(6, 50)), "out": "out"}
+    for more, message in (
+        ({"learner": "trex"}, "from the order of episodes alone"),
+        ({"scores": "success"}, "no flags of success"),
+        ({"scores": "gone.csv"}, "there is no file gone.csv"),
+        ({"scores": write("s.csv", "episode,score\n0,1\n")}, "1 rows, and the demonstrations have 6"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            drasrl_bench.learn(**options, **more)
+    assert not Path("out").exists()
