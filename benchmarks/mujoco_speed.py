@@ -29,7 +29,7 @@ from measuring import (
 )
 
 ROUNDS, TARGET, BUDGET = 3, 4000, 1_500_000
-PLAIN: dict[str, Any] = {"foresight": (1, 1), "least_log_std": None, "gae_lambda": 0.95}
+PLAIN: dict[str, Any] = {"foresight": (1, 1), "least_log_std": None}
 """Without what Stable-Baselines3 lacks."""
 # Tried for Stable-Baselines3 on seed 100; the fastest to the target is then timed on seeds 0 to 2.
 CANDIDATES: list[dict[str, Any]] = [

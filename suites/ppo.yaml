@@ -13,4 +13,4 @@ methods:
   plain-ppo:
     baseline: true-reward
     only: [HalfCheetah-v5]
-    policy: {foresight: [1, 1], least_log_std: null, gae_lambda: 0.95}
+    policy: {foresight: [1, 1], least_log_std: null}

@@ -70,7 +70,7 @@ def test_a_new_seed_pools_with_one_of_the_first_release_if_it_has_its_settings()
     folder = ROOT / "tests/stored/format-1"
     shutil.copytree(folder / "results/continuous", "results/stored/continuous")
     chosen = {"envs": ["continuous"], "methods": ["drex", "bc"], "seeds": [0, 1]}
-    run_here(str(folder / "demos/suite.yaml"), "shaping.limit=10", "policy.gae_lambda=0.95", **chosen)
+    run_here(str(folder / "demos/suite.yaml"), "shaping.limit=10", **chosen)
     seeds = load_results("results").groupby("method").seed.apply(list)
     assert seeds["drex"] == seeds["bc"] == [0, 1]
     run_here(str(folder / "demos/suite.yaml"), **chosen | {"seeds": [2]})

@@ -27,7 +27,7 @@ class PPOSettings(Settings):
     gamma: float = Field(0.99, gt=0, le=1)
     """The discount."""
     gae_lambda: Annotated[float, Paper("Less noisy advantages, at the same discount.", 0.95, 0.95)] = Field(
-        0.9, ge=0, le=1
+        0.95, ge=0, le=1
     )
     """The lambda of generalised advantage estimation."""
     clip: float = Field(0.2, gt=0)
@@ -55,5 +55,5 @@ def ppo_defaults(spaces: Spaces) -> dict[str, Any]:
     if not spaces.frames:
         return {}
     rollout = {"envs": 8, "horizon": 128, "minibatch": 256, "epochs": 4, "normalize_rewards": False}
-    critic = {"gae_lambda": 0.95, "clip_value": True, "value_weight": 0.25}
+    critic = {"clip_value": True, "value_weight": 0.25}
     return rollout | critic | {"learning_rate": 2.5e-4, "clip": 0.1, "anneal_clip": True, "entropy_weight": 0.01}
