@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from drasrl_backends import CleanPPO
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.running.devices import has_bfloat16, prepare_machine
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.objectives import LearnedObjective, RuledObjective

@@ -18,6 +18,10 @@ class JobError(RuntimeError):
     """A job cannot go on, for a reason that its message fully explains."""
 
 
+class PassingError(JobError):
+    """Its cause lies outside the job, so another try may go on from the last checkpoint."""
+
+
 class JobsFailed(JobError):
     """Raised once the other jobs have ended."""
 

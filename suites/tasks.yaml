@@ -17,6 +17,10 @@ envs:
   LunarLander-v3:
     demos: {target_return: -20, tolerance: 0.2}
 methods:
+  drasrl-feedback:
+    vectors:
+      reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
+    feedback: {judge: simulated, answers: 100}
   BC:
     baseline: bc
   true-reward:

@@ -84,7 +84,7 @@ def run_here(suite, *assignments, out="results", device="cpu", observer=None, **
     plan, executor = plan_of(suite, *assignments, out=out, **options), Executor(command, observer or Observer())
     for job in plan.pending:
         finish(job, executor)
-    return {job.method: read_result(job.path) for job in plan.jobs}
+    return {job.method: read_result(job.path) for job in plan.jobs if job.path}
 
 
 def start(*arguments, **options):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypedDict, Unpack
 
 import numpy as np
 
@@ -63,11 +63,23 @@ class Trainer(ABC):
         """
 
 
+class Sources(TypedDict, total=False):
+    """What makes each part of a `LearnerData`, once the learner asks for it."""
+
+    demos: Callable[[], Episodes]
+    ranked: Callable[[], Episodes]
+    env: Callable[[], RewardFreeEnv]
+    recent: Callable[[], Recent]
+    judged: Callable[[], Judged | None]
+    trainer: Callable[[], Trainer]
+
+
 class LearnerData:
     """What a learner may learn from: what it names in `needs`. None of it holds a reward."""
 
-    def __init__(self, needs: Collection[str], **sources: Callable[[], Any]) -> None:
-        self._needs, self._sources, self._made = needs, sources, dict[str, Any]()
+    def __init__(self, needs: Collection[str], **sources: Unpack[Sources]) -> None:
+        self._needs, self._made = needs, dict[str, Any]()
+        self._sources: Mapping[str, Any] = sources
 
     def _given(self, name: str) -> Any:
         if name not in self._needs:

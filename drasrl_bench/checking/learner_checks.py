@@ -11,7 +11,7 @@ import torch
 
 from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.judged import judged_by
-from drasrl_bench.api.learner import LearnerData, RewardLearner
+from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.checking.bench import (
     UNSEEDED,
@@ -71,7 +71,7 @@ class _Trial:
             replace(ranked, still=np.zeros(len(ranked), dtype=bool)),
             LearnerEnv(environment, stream(0, "env")),
         )
-        self._sources: dict[str, Callable[[], Any]] = {
+        self._sources: Sources = {
             "demos": lambda: demos,
             "ranked": lambda: ranked,
             "env": lambda: env,
@@ -84,7 +84,7 @@ class _Trial:
         )
         model.eval().label(demos)  # a wrong shape is best named before it breaks some line of fit()
         trainer = BackendTrainer(environment, self._backend, self._sources, self._reshape, run)
-        data = LearnerData(cls.needs, trainer=lambda: trainer, **self._sources)
+        data = LearnerData(cls.needs, **self._sources | Sources(trainer=lambda: trainer))
         self.learner.fit(run.place(model).train(), data, PluginRun(run, "fit"))
         model.eval()
 

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -87,6 +88,13 @@ class Tally:
     """The steps that all of an environment's simulators have taken."""
 
     steps: int = 0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For steps that measure or check, which no method learns from."""
+        counted = self.steps
+        yield
+        self.steps = counted
 
     def state_dict(self) -> int:
         return self.steps

@@ -74,10 +74,9 @@ def _played(environment: Environment) -> str:
 
 
 def behaviour_of(environment: Environment) -> str | None:
-    counted = environment.tally.steps
-    first = _played(environment)
-    repeats = environment.source == "library" or first == _played(environment)
-    environment.tally.steps = counted
+    with environment.tally.paused():
+        first = _played(environment)
+        repeats = environment.source == "library" or first == _played(environment)
     return first if repeats else None
 
 

@@ -62,14 +62,27 @@ class AnswerSheet:
     def file(self, episode: str, suffix: str) -> Path:
         return self.out / "answers" / f"{episode}{suffix}"
 
+    def _own(self) -> list[Answer]:
+        return [row for row in read_answers(self.out) if (row.job, row.judge) == (self.job, self.judge)]
+
     def rows(self) -> dict[int, Answer]:
-        return {row.question: row for row in read_answers(self.out) if (row.job, row.judge) == (self.job, self.judge)}
+        """Each question's last. Earlier ones are about episodes of another run."""
+        return {row.question: row for row in self._own()}
+
+    def scores(self) -> dict[str, float]:
+        """By episode."""
+        return {row.episode: row.score for row in self._own() if row.score is not None}
 
     def write(self, question: int, episode: str, score: float | None) -> None:
         """It is on the disk when this returns."""
         with locked(self.out / "answers" / ".lock"):
-            rows = {astuple(row)[:3]: row for row in read_answers(self.out)}
-            rows[self.job, self.judge, question] = Answer(self.job, self.judge, question, episode, score)
+            rows, key = (
+                {astuple(row)[:4]: row for row in read_answers(self.out)},
+                (self.job, self.judge, question, episode),
+            )
+            if (last := self.rows().get(question)) and last.episode != episode:
+                rows.pop(key, None)
+            rows[key] = Answer(*key, score)
             writer = csv.writer(text := io.StringIO(), lineterminator="\n")
             writer.writerow(_HEAD)
             for row in rows.values():

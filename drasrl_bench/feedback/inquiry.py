@@ -74,7 +74,9 @@ class Inquiry:
             return
         actors = {"policy": policy, "clone": clone}
         owners = dict(enumerate(rng.permutation([*actors] * self._each).tolist(), self._count))
-        self._judge.ask([Question(n, partial(self._record, actors[name], n, False)) for n, name in owners.items()])
+        self._judge.ask(
+            [Question(n, partial(self._record, actors[name], n, False), True) for n, name in owners.items()]
+        )
         scores = self._given()
         self._final = {name: [scores[n] for n in owners if owners[n] == name and n in scores] for name in actors}
 

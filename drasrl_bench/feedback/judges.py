@@ -11,7 +11,7 @@ import numpy as np
 
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.errors import JobError, PassingError, describe_with_line
 from drasrl_bench.feedback.answers import AnswerSheet
 from drasrl_bench.seeding import stream
 
@@ -21,6 +21,8 @@ class Question:
     number: int
     make: Callable[[], Recording]
     """Its one episode. A judge that has the answer to this number from an earlier try need not call it."""
+    for_verdict: bool = False
+    """It is about this very policy, so an answer about another episode will not do."""
 
 
 class Judge(ABC):
@@ -91,17 +93,17 @@ class FunctionJudge(Judge):
         try:
             answer = self._function(*self._arguments(recording))
         except Exception as error:
-            raise JobError(f"The judge {self._name} raised {describe_with_line(error)}, {kept}") from error
+            raise PassingError(f"The judge {self._name} raised {describe_with_line(error)}, {kept}") from error
         try:
             score = math.nan if isinstance(answer, str) else float(np.asarray(answer).item())
         except (TypeError, ValueError):
             score = math.nan
         if not math.isfinite(score):
-            raise JobError(f"The judge {self._name} must give one finite number, and gave {answer!r:.80} {kept}")
+            raise PassingError(f"The judge {self._name} must give one finite number, and gave {answer!r:.80} {kept}")
         return score
 
     def ask(self, questions: Sequence[Question]) -> None:
-        known = {row.episode: row.score for row in self._sheet.rows().values()}
+        known = self._sheet.scores()
         for question in questions:
             self.asked[question.number] = recording = question.make()
             if (score := known.get(name := episode_name(recording))) is None:

@@ -79,14 +79,16 @@ class Person(Judge):
         """A question that an earlier try put keeps its episode and its answer."""
         rows, new = self._sheet.rows(), dict[int, Recording]()
         for question in questions:
-            if question.number in rows and (file := self._sheet.file(rows[question.number].episode, ".npz")).exists():
+            row = None if question.for_verdict else rows.get(question.number)
+            if row and (file := self._sheet.file(row.episode, ".npz")).exists():
                 self.asked[question.number] = npz.load(file)
             else:
                 self.asked[question.number] = new[question.number] = question.make()
         self._keep({episode_name(recording): recording for recording in new.values()})
         with self._changed:
+            known = self._sheet.scores()
             for number, recording in new.items():
-                self._sheet.write(number, episode_name(recording), None)
+                self._sheet.write(number, name := episode_name(recording), known.get(name))
             if not self._answered():
                 self._say(f"waiting for your scores at {self._server.address}")
             while not self._answered():

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from drasrl_bench.errors import InputError
 from drasrl_bench.learning.recipe import ARRAYS
 from drasrl_bench.publishing import publish, recover, require_ours
@@ -34,10 +32,7 @@ class Folder:
         if self.force or not self.path.is_dir():
             return None
         recover(self.path)
-        try:
-            return Summary.model_validate_json((self.path / "summary.json").read_bytes())
-        except (OSError, ValidationError):
-            return None
+        return Summary.of(self.path)
 
     def seeds_with(self, seeds: Sequence[int]) -> list[int]:
         """Seeds are added to those that are here, so that the first one's models stay."""

@@ -10,8 +10,8 @@ from drasrl_bench.episodes.digests import demos_digest
 from drasrl_bench.errors import InputError
 from drasrl_bench.files import digest
 from drasrl_bench.pipeline.methods import SECTIONS, STAGES
+from drasrl_bench.pipeline.node import Chosen, Node, World
 from drasrl_bench.pipeline.stage import Resolved, Setup
-from drasrl_bench.pipeline.task import Chosen, Node, World
 from drasrl_bench.settings import PluginKind
 
 
@@ -52,7 +52,7 @@ def up_to(last: str, order: Sequence[str], inputs: Mapping[str, Sequence[str]]) 
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Blueprint:
     """All of a stage's node that does not depend on the seed."""
 
     inputs: list[str]
@@ -93,12 +93,12 @@ class Planner:
             )
         return self._worlds[id(environment)]
 
-    def recipes(self, setup: Setup, baseline: str | None) -> dict[str, Recipe]:
+    def blueprints(self, setup: Setup, baseline: str | None) -> dict[str, Blueprint]:
         world = self.world(setup)
         place = [world.described, world.fingerprint.key]
-        return {name: self._recipe(name, step, setup, baseline, place) for name, step in outline(setup).items()}
+        return {name: self._blueprint(name, step, setup, baseline, place) for name, step in outline(setup).items()}
 
-    def _recipe(self, name: str, step: Step, setup: Setup, baseline: str | None, place: object) -> Recipe:
+    def _blueprint(self, name: str, step: Step, setup: Setup, baseline: str | None, place: object) -> Blueprint:
         stage, settings = STAGES[name], {section: setup.settings[section] for section in [*step.sections, "compute"]}
         portable = settings | {"compute": {key: settings["compute"][key] for key in ("threads", "bfloat16")}}
         plugins, files = {}, dict[str, str]()
@@ -116,14 +116,16 @@ class Planner:
                 portable[section] = _by_content(portable[section], key, hashes)
         baseline = baseline if stage.pays else None
         sha = digest([name, stage.version, place, portable, [one.fingerprint for one in plugins.values()], baseline])
-        return Recipe(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)
+        return Blueprint(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)
 
-    def nodes(self, setup: Setup, recipes: dict[str, Recipe], env: str, method: str, seed: int) -> dict[str, Node]:
+    def nodes(
+        self, setup: Setup, blueprints: dict[str, Blueprint], env: str, method: str, seed: int
+    ) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
-        for name, recipe in recipes.items():
+        for name, blueprint in blueprints.items():
             shared_by = STAGES[name].shared_by
             own_seed = setup.settings["demos"]["seed"] if shared_by == "seeds and methods" else seed
-            key = digest([recipe.sha, own_seed, *(nodes[source].key for source in recipe.inputs)])[:32]
+            key = digest([blueprint.sha, own_seed, *(nodes[source].key for source in blueprint.inputs)])[:32]
             if key not in self._nodes:
                 whose = {None: [method, f"seed {seed}"], "methods": [f"seed {seed}"]}.get(shared_by, [])
                 self._nodes[key] = Node(
@@ -132,12 +134,12 @@ class Planner:
                     " · ".join([env, *whose, name]),
                     own_seed,
                     self.world(setup),
-                    {source: nodes[source] for source in recipe.inputs},
-                    recipe.settings,
-                    recipe.plugins,
-                    recipe.baseline,
-                    recipe.steps,
-                    recipe.files,
+                    {source: nodes[source] for source in blueprint.inputs},
+                    blueprint.settings,
+                    blueprint.plugins,
+                    blueprint.baseline,
+                    blueprint.steps,
+                    blueprint.files,
                 )
             nodes[name] = self._nodes[key]
         return nodes

@@ -4,11 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-import numpy as np
-
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError, require
 from drasrl_bench.feedback.answers import AnswerSheet
@@ -51,15 +48,7 @@ def inquiry_of(
     task: Task, settings: FeedbackSettings, demos: Recording, steps: int, for_verdict: bool
 ) -> Iterator[Inquiry]:
     def record(policy: Policy, number: int, drawn: bool) -> Recording:
-        rng, training = task.rng("question", number), policy.training
-
-        def act(observations: np.ndarray) -> np.ndarray:
-            return policy.act(observations, rng if drawn else None)
-
-        policy.eval()
-        recording = play(task.environment, act, 1, rng)
-        policy.train(training)
-        return recording
+        return task.record(policy, 1, task.rng("question", number), drawn)
 
     with closing(_judge(task, settings, demos)) as judge:
         yield Inquiry(settings, judge, demos, record, steps, for_verdict)

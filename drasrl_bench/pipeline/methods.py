@@ -4,8 +4,8 @@ from importlib import import_module
 
 import numpy as np
 
+from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.stage import Method, Stage
-from drasrl_bench.pipeline.task import Compute
 from drasrl_bench.settings import Section
 from drasrl_bench.training.objectives import true_reward
 

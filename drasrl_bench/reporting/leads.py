@@ -10,6 +10,9 @@ from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.groups import Group, unlike
 from drasrl_bench.reporting.metrics import metric_named
 
+_UNRANKED = {"better": "higher", "worse": "lower"}
+"""For a metric of which more need not be better, such as a cost."""
+
 
 class LeadRow(NamedTuple):
     suite: str
@@ -44,7 +47,8 @@ def rows(groups: Sequence[Group], against: str, metric: str) -> tuple[list[LeadR
             notes.append(f"{group.env}: {group.method} is not compared with {other.method}: they had {reason}.")
             continue
         lead, count = statistics.lead([ours], [other.values(metric)]), min(len(ours), len(other.values(metric)))
-        found.append(LeadRow(group.suite, group.env, group.method, other.method, metric, *lead, count, lead.verdict))
+        verdict = lead.verdict if metric_named(metric).ranked else _UNRANKED.get(lead.verdict, lead.verdict)
+        found.append(LeadRow(group.suite, group.env, group.method, other.method, metric, *lead, count, verdict))
     return found, notes
 
 

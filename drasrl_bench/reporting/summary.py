@@ -1,14 +1,16 @@
 """The summary that `learn` leaves: demonstrations, clone and policy side by side, and the verdict."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
+from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.results import Played, Result
 from drasrl_bench.reporting.statistics import deviation
-from drasrl_bench.reporting.verdict import Judgement, Verdict, verdict_on
+from drasrl_bench.reporting.verdict import Comparison, Verdict, verdict_on
 
 FORMAT = 2
 MOST_MEASURES = 6
@@ -36,6 +38,14 @@ class Summary(BaseModel):
     recipe: str | None = None
     rows: list[Line]
     notes: list[str]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self | None:
+        """None where the folder has no summary of ours."""
+        try:
+            return cls.model_validate_json((folder / "summary.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
 
     def grid(self) -> Grid:
         lines = self.rows
@@ -70,7 +80,7 @@ def _line(name: str, played: Played, rewarded: bool) -> Line:
     )
 
 
-def _in_words(found: Judgement, whose: str) -> str:
+def _in_words(found: Comparison, whose: str) -> str:
     if found.lead is None:
         return (
             f"Verdict{whose}: unknown. With no reward and no is_success in the environment's info, nothing says whether"

@@ -11,7 +11,7 @@ from drasrl_bench.reporting.results import Played
 Verdict = Literal["better", "worse", "unclear", "unknown"]
 
 
-class Judgement(NamedTuple):
+class Comparison(NamedTuple):
     verdict: Verdict
     measure: str | None = None
     lead: statistics.Lead | None = None
@@ -22,7 +22,7 @@ def _successes(played: Played) -> np.ndarray | None:
     return None if played.success_rate is None else 1.0 * (np.arange(count) < round(played.success_rate * count))
 
 
-def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[float]]) -> Judgement:
+def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[float]]) -> Comparison:
     """By the first measure that there is. A reward that is 0 throughout is none."""
     returns = (
         (policy.returns, clone.returns) if any([*(policy.returns or ()), *(clone.returns or ())]) else (None, None)
@@ -34,5 +34,5 @@ def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[floa
     ):
         if ours is not None and theirs is not None:
             lead = statistics.lead([ours], [theirs])
-            return Judgement(lead.verdict, measure, lead)
-    return Judgement("unknown")
+            return Comparison(lead.verdict, measure, lead)
+    return Comparison("unknown")

@@ -8,7 +8,7 @@ import re
 import torch
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.pipeline.task import Compute
+from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.training.stage_run import Machine
 
 JOBS_A_GPU = 4

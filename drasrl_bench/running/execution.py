@@ -13,9 +13,11 @@ from drasrl_bench.envs import open_environment
 from drasrl_bench.episodes.digests import demos_digest
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import digest, safe_name, write_text
+from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.methods import STAGES, method_of
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.pipeline.stage import typed
-from drasrl_bench.pipeline.task import Compute, Node, Task
+from drasrl_bench.pipeline.task import Task
 from drasrl_bench.running.devices import choose_device, device_name, prepare_machine
 from drasrl_bench.running.store import Making, Store
 from drasrl_bench.running.tensorboard import TensorBoardObserver

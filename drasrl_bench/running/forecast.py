@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from drasrl_bench.pipeline.task import Node
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.running.execution import Executor
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.objectives import RuledObjective

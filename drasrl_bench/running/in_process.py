@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from drasrl_bench.pipeline.task import Node
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.failures import explain
 from drasrl_bench.running.finishing import finish

@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from drasrl_bench.files import digest
+from drasrl_bench.pipeline.node import Node, World
 from drasrl_bench.pipeline.stage import Resolved
-from drasrl_bench.pipeline.task import Node, World
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Origin:
     """Each stage's version, and each plugin's fingerprint."""
     world: World
     recipe: str
+    sections: dict[str, list[str]]
+    """Those that each stage reads."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,11 @@ from pathlib import Path
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError, require
 from drasrl_bench.feedback.answers import read_answers
+from drasrl_bench.feedback.settings import FeedbackSettings
 from drasrl_bench.files import make_folder
 from drasrl_bench.messages import say, some
 from drasrl_bench.names import counted, printable
+from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.publishing import exclusively, recover
 from drasrl_bench.running.devices import check_device, choose_device, default_jobs, has_bfloat16
 from drasrl_bench.running.execution import Command
@@ -59,12 +61,12 @@ class Launch:
         for cell in cells if self.slurm else ():
             if cell.setup.environment.source == "process":
                 raise InputError(f"{cell.env} is registered in this process alone. For Slurm, name it as module:Id.")
-            if cell.setup.settings["feedback"]["judge"] == "person":
+            if cell.setup.section(FeedbackSettings).judge == "person":
                 raise InputError("A person cannot reach a page on a cluster's node. Run this job without Slurm.")
-        if any(cell.setup.settings["feedback"]["judge"] not in (None, "simulated") for cell in cells):
+        if any(cell.setup.section(FeedbackSettings).judge not in (None, "simulated") for cell in cells):
             read_answers(self.out)
         check_device(self.device, here=self.slurm is None)
-        if any(cell.setup.settings["compute"]["tensorboard"] for cell in cells):
+        if any(cell.setup.section(Compute).tensorboard for cell in cells):
             require("tensorboard", "tensorboard")
         recover(self.out)
         plan = make_plan(cells, self.store, self.out, self.until, self.force, self._bfloat16)

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from drasrl_bench.pipeline.task import Node
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.publishing import recover
 from drasrl_bench.running.devices import choose_device, usable_cores
 from drasrl_bench.running.execution import Command

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.files import digest, file_digest
-from drasrl_bench.pipeline.graph import Planner, Recipe, up_to
+from drasrl_bench.pipeline.graph import Blueprint, Planner, up_to
 from drasrl_bench.pipeline.methods import STAGES
+from drasrl_bench.pipeline.node import Node, World
 from drasrl_bench.pipeline.stage import Setup
-from drasrl_bench.pipeline.task import Node, World
 from drasrl_bench.reporting.results import result_path
 from drasrl_bench.running.job import Job, Origin
 from drasrl_bench.running.standing import standing
@@ -34,13 +34,14 @@ class Plan:
         return sum(node.steps for node in self.missing)
 
 
-def _origin(baseline: str | None, world: World, recipes: dict[str, Recipe]) -> Origin:
+def _origin(baseline: str | None, world: World, blueprints: dict[str, Blueprint]) -> Origin:
     settings, code = {"env": world.described}, {}
-    for name, recipe in recipes.items():
-        settings |= recipe.portable
+    for name, blueprint in blueprints.items():
+        settings |= blueprint.portable
         code[name] = str(STAGES[name].version)
-        code |= {f"{chosen.section}.{kind}": chosen.fingerprint[:16] for kind, chosen in recipe.plugins.items()}
-    return Origin(baseline, settings, code, world, digest([recipe.sha for recipe in recipes.values()])[:32])
+        code |= {f"{chosen.section}.{kind}": chosen.fingerprint[:16] for kind, chosen in blueprint.plugins.items()}
+    recipe = digest([blueprint.sha for blueprint in blueprints.values()])[:32]
+    return Origin(baseline, settings, code, world, recipe, {name: [*one.portable] for name, one in blueprints.items()})
 
 
 def _settled(setup: Setup, bfloat16: Callable[[], bool]) -> Setup:
@@ -70,22 +71,22 @@ def make_plan(
         setup = _settled(cell.setup, bfloat16)
         world = planner.world(setup)
         try:
-            recipes = planner.recipes(setup, cell.baseline)
+            blueprints = planner.blueprints(setup, cell.baseline)
         except InputError as error:
             raise InputError(f"{cell.place}: {cell.method} in {cell.env}: {error}") from error
-        inputs = {name: recipe.inputs for name, recipe in recipes.items()}
-        origin = whole = _origin(cell.baseline, world, recipes)
+        inputs = {name: blueprint.inputs for name, blueprint in blueprints.items()}
+        origin = whole = _origin(cell.baseline, world, blueprints)
         if until:
             wanted = up_to(until, setup.method.stages if until in setup.method.stages else list(STAGES), inputs)
-            recipes = {name: recipe for name, recipe in recipes.items() if name in wanted}
-            origin = _origin(cell.baseline, world, recipes)
+            blueprints = {name: blueprint for name, blueprint in blueprints.items() if name in wanted}
+            origin = _origin(cell.baseline, world, blueprints)
         stopped_early, reports = (
             partial(_stopped_early, setup.method.stages, inputs),
             STAGES[until].reports if until else True,
         )
         for seed in cell.seeds:
             path = result_path(out, cell.suite, cell.env, cell.method, seed) if reports else None
-            nodes = planner.nodes(setup, recipes, cell.env, cell.method, seed)
+            nodes = planner.nodes(setup, blueprints, cell.env, cell.method, seed)
             job = Job(cell.suite, cell.env, cell.method, seed, cell.planned_seeds, cell.position, origin, nodes, path)
             state, reason = standing(job, whole, stopped_early, force)
             if state == "done":

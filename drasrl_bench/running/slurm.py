@@ -17,7 +17,7 @@ from typing import Any
 from drasrl_bench.errors import InputError, JobError, require
 from drasrl_bench.files import digest, write_text
 from drasrl_bench.pipeline.methods import STAGES
-from drasrl_bench.pipeline.task import Node
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.reporting.results import read_result
 from drasrl_bench.running.devices import check_device, usable_cores
 from drasrl_bench.running.execution import Command, Executor

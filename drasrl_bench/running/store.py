@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from drasrl_bench.errors import JobError
+from drasrl_bench.errors import JobError, PassingError
 from drasrl_bench.files import file_digest
 from drasrl_bench.locking import locked
 from drasrl_bench.reporting.results import Series
@@ -98,6 +98,8 @@ class Store:
                 except OSError:
                     if not self.intact(stage, key):  # else another command, with no lock to stop it, finished first
                         raise
+            except PassingError:
+                raise
             except JobError:
                 # The same checkpoint would lead to the same failure.
                 shutil.rmtree(scratch, ignore_errors=True)

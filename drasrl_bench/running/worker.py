@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from drasrl_bench.envs.spreading import die_with_parent
-from drasrl_bench.pipeline.task import Node
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.failures import explain
 from drasrl_bench.running.finishing import finish

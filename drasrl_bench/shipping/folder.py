@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.errors import InputError
@@ -29,10 +27,7 @@ class TrainedFolder:
 
     @cached_property
     def _summary(self) -> Summary | None:
-        try:
-            return Summary.model_validate_json((self.path / "summary.json").read_bytes())
-        except (OSError, ValidationError):
-            return None
+        return Summary.of(self.path)
 
     @cached_property
     def _job(self) -> tuple[Path, Result] | None:

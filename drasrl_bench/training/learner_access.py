@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.learner import RewardLearner, Trained, Trainer
+from drasrl_bench.api.learner import RewardLearner, Sources, Trained, Trainer
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.api.stepping import BatchedEnv, RewardFreeEnv
 from drasrl_bench.envs.base import Environment
@@ -49,7 +49,7 @@ class LearnerEnv(RewardFreeEnv):
 class BackendTrainer(Trainer):
     _environment: Environment
     _backend: Backend
-    _sources: dict[str, Callable[[], Any]]
+    _sources: Sources
     _reshape: Callable[[RewardModel], Shaping]
     _run: StageRun
 

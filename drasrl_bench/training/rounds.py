@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from drasrl_bench.api.judged import Judged
-from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner
+from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Sources
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.types import Episodes
@@ -85,7 +85,7 @@ class Rounds(LearnedObjective):
         spaces: Spaces,
         *,
         learner: RewardLearner,
-        sources: dict[str, Callable[[], Any]],
+        sources: Sources,
         reshape: Callable[[RewardModel], Shaping],
         run: StageRun,
         rng: np.random.Generator,
@@ -95,8 +95,7 @@ class Rounds(LearnedObjective):
         """`sources` give the learner's data besides `recent`. With `replay`, every step is kept to be relabelled."""
         super().__init__(model, shaping, spaces)
         self._learner, self._reshape, self._replay = learner, reshape, replay
-        self._sources: dict[str, Callable[[], Any]] = {name: cache(source) for name, source in sources.items()}
-        self._sources |= {"judged": answers.judged} if answers else {}
+        self._sources = sources | (Sources(judged=answers.judged) if answers else Sources())
         self._answers = answers
         self._run = UpdateRun(run, "update", rng)
         self._least_steps = min(REPLAY_ROUND_STEPS, run.steps // 4) if replay else 1
@@ -128,7 +127,7 @@ class Rounds(LearnedObjective):
         before = [tensor.clone() for tensor in model.state_dict().values()]
         with torch.enable_grad():
             self._learner.update(
-                model.train(), LearnerData(self._learner.needs, recent=recent, **self._sources), self._run
+                model.train(), LearnerData(self._learner.needs, **self._sources | Sources(recent=recent)), self._run
             )
         model.eval()
         if all(map(torch.equal, before, model.state_dict().values())):

@@ -39,7 +39,7 @@ class AIRL(GAIL):
         gamma: float = Field(0.99, gt=0, le=1)
         """The discount of the potential."""
         log_probability_limit: float | None = Field(None, gt=0)
-        """Cut log π at ± this, so that a sure policy does not settle the discriminator's answer by itself."""
+        """Cut the log probability at ± this, so that a sure policy does not settle the answer by itself."""
 
     def build(self, spaces: Spaces) -> AIRLReward:
         return AIRLReward(spaces, self.config)

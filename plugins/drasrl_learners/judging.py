@@ -35,7 +35,7 @@ def estimated_returns(
 
 @torch.no_grad()
 def noise_weight(first: RewardModel, judged: Judged, rng: np.random.Generator) -> float:
-    """By how many judged pairs the reward of the noise ranking orders rightly, with whichever zero suits it best."""
+    """By how many judged pairs the reward that we started from orders rightly, with whichever zero suits it best."""
     episodes, chosen = judged.episodes, rng.permutation(len(judged.episodes))[:200]
     better, worse = judged.pairs(chosen)
     if not len(better):

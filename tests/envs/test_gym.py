@@ -22,7 +22,7 @@ def test_discrete_observations_are_one_hot():
     ("name", "kwargs", "cause"),
     [
         ("odd_envs:Endless-v0", {}, "no time limit"),
-        ("odd_envs:Counter-v0", {"actions": gym.spaces.MultiDiscrete([2, 2])}, "must be Discrete, or a Box"),
+        ("odd_envs:Counter-v0", {"actions": gym.spaces.Text(3)}, "must be"),
         ("odd_envs:Counter-v0", {"actions": gym.spaces.Box(-np.inf, 1, (1,))}, "finite bounds"),
         ("odd_envs:Counter-v0", {"observations": gym.spaces.Text(3)}, "must be Box, Discrete"),
         ("no_such_module:X-v0", {}, "cannot be imported"),

@@ -112,7 +112,7 @@ def test_the_command_reads_observations_logged_after_the_action(cli):
     [
         (["gone.npz"], "no such file"),
         (["d.npz", "--set", "demos.observed=later"], "'before' or 'after'"),
-        (["d.npz", "--set", "policy.steps=1"], "only demos.observed and demos.map"),
+        (["d.npz", "--set", "policy.steps=1"], "unknown key 'policy' for --set"),
     ],
 )
 def test_the_command_refuses_bad_input(cli, arguments, cause):

@@ -11,7 +11,7 @@ from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import read_answers
 from drasrl_bench.reporting.results import read_result
 from drasrl_bench.training.stage_run import Observer
-from support import SMALL, made_up_result, run_here, tiny_suite, write
+from support import SMALL, made_up_result, plan_of, run_here, tiny_suite, write
 
 SETTINGS = [*SMALL, "bc.updates=100", "policy.steps=6000", "policy.horizon=32", "reward.judged_updates=20"]
 UNREWARDED = """
@@ -69,9 +69,11 @@ def test_a_judge_that_fails_loses_no_answer_and_is_asked_none_twice(name, fault,
         f"calls = []\ndef judge(o, a):\n calls.append(0)\n return {fault} if len(calls) == 6 else o.sum()",
     )
     options = {"judge": f"{name}:judge", "answers": 9, "set": [*SMALL, "reward.judged_updates=2", "policy.horizon=16"]}
+    options["set"] += ["compute.checkpoint_seconds=0"]
     with pytest.raises(drasrl_bench.JobsFailed, match=message):
         learn(**options)
     kept = read_answers(Path("out"))
+    assert list(Path("out/.cache/partial").glob("policy-*/checkpoint"))
     learn(**options)
     assert len(kept) == 5 and read_answers(Path("out"))[:5] == kept and len(sys.modules[name].calls) == 10
     write(f"{name}.py", "def judge(o, a): return 0")
@@ -123,3 +125,23 @@ def test_tables_count_answers_and_rank_no_method_with_one_that_had_none(cli):
     out = cli("table", "results", "--format", "markdown")[1]
     assert "helped used 60 answers" in out and "not ranked" in out and "**" not in out.partition("| Env")[2]
     assert "is not compared" in cli("table", "results", "--against", "plain")[2]
+
+
+def test_a_result_made_without_a_judge_does_not_answer_for_one_with():
+    suite = tiny_suite("unseen: false")
+    run_here(suite)
+    assert "feedback settings" in plan_of(suite, "feedback.judge=simulated").conflicts[0]
+
+
+def test_trex_with_no_order_is_refused_although_its_untrained_reward_is_cached():
+    suite = tiny_suite("unseen: false\nreward: {learner: trex}")
+    run_here(suite, "feedback.judge=simulated", until="reward")
+    with pytest.raises(ValueError, match="order of episodes alone"):
+        plan_of(suite)
+
+
+def test_more_of_an_unranked_metric_is_not_called_better(cli):
+    for seed in range(3):
+        for method, count in (("few", 10), ("many", 90)):
+            made_up_result(method, seed=seed, lengths=[count + seed])
+    assert ",higher" in cli("table", "results", "--against", "few", "--metric", "length", "--format", "csv")[1]

@@ -62,6 +62,20 @@ def test_answers_are_on_disk_at_once_can_be_changed_and_are_not_asked_again():
         assert not thread.is_alive() and scores() == ["-1.5", "nan", "None"]
 
 
+def test_a_score_counts_for_the_verdict_only_if_it_is_about_that_very_episode():
+    env, sheet = environment(), AnswerSheet(Path("out").resolve(), "job", "person")
+
+    def asked(seed):
+        with closing(Person(env, sheet, 1, lambda text: None)) as person:
+            person.finish()
+            person.ask([Question(0, lambda: random_play(env, 1, seed), for_verdict=True)])
+            known = person.scores()
+            person.answer(0, 10 + seed)
+        return known
+
+    assert [asked(0), asked(1), asked(0)] == [{}, {}, {0: 10}] and scores() == ["11.0", "10.0"]
+
+
 def test_only_the_page_itself_is_answered():
     person, address, _ = asking(environment(frames=True), 1, [])
     with closing(person):

@@ -20,8 +20,9 @@ from drasrl_bench.episodes.scores import FROM_THE_EPISODES, read_scores, scores_
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import write_text
+from drasrl_bench.pipeline.measures import clip_of, listed, mean
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
-from drasrl_bench.pipeline.task import Task, clip_of, listed, mean
+from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Count, Section, Seed, Steps
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.objectives import RuledObjective

@@ -33,7 +33,7 @@ class QualitySettings(Section):
     """Windows of each noise level to embed with t-SNE, for the report. The paper has 200."""
 
 
-class JudgedReward(Output):
+class MeasuredReward(Output):
     kept = ("reward.safetensors",)
 
     quality: Quality
@@ -126,7 +126,7 @@ class QualityStage(Stage):
         clipped, unseen = task.environment.training_rewards(true_steps), np.arange(len(length)) >= len(lengths[0])
         return Labelled(learned_steps, shaped, true_steps, clipped, length, unseen)
 
-    def make(self, task: Task) -> JudgedReward:
+    def make(self, task: Task) -> MeasuredReward:
         run, reward, count = (
             task.run(),
             self.trained.last_reward if self.trained else self.first,
@@ -142,4 +142,4 @@ class QualityStage(Stage):
         if labelled := self._labelled(task, reward, model, shaping, run):
             measured |= {name: measure(labelled) for name, measure in REWARD_METRICS.items()}
             measured["points"] = _points(labelled)
-        return JudgedReward(quality=Quality(**measured), shaping_offset=shaping.offset)
+        return MeasuredReward(quality=Quality(**measured), shaping_offset=shaping.offset)

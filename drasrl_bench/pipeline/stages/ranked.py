@@ -11,9 +11,10 @@ from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, play, random_actor
 from drasrl_bench.episodes.types import Episodes, Recording
+from drasrl_bench.pipeline.measures import clip_of, played
 from drasrl_bench.pipeline.stage import Output, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
-from drasrl_bench.pipeline.task import Task, clip_of, played
+from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.results import Played
 from drasrl_bench.reporting.statistics import spearman
 from drasrl_bench.settings import Count, Paper, Section
@@ -183,7 +184,8 @@ class RankedStage(Stage):
         limit, rng = min(longest, settings.idle_steps or longest), task.rng("probe")
         npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, limit)]))
         for name, act in (("idle", idle_actor(spaces)), ("random", random_actor(spaces, rng))):
-            probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest)
+            with environment.tally.paused():
+                probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest)
             npz.save(task.folder / f"{name}.npz", probe)
 
         returns = noisy.returns

@@ -1,15 +1,13 @@
 """`reward`: a reward model, by a reward learner."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-from drasrl_bench.api.learner import LearnerData, RewardLearner
+from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.errors import InputError
@@ -24,6 +22,8 @@ from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
 from drasrl_bench.training.rounds import sampled_shaping
 from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun
+
+_NO_SCORES = "the learner '{}' takes no scores, so it goes without those of the demonstrations."
 
 
 class RewardSettings(Section):
@@ -63,11 +63,11 @@ def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: 
     np.save(task.folder / "ranked-rewards.npy", finite_rewards(saved, ranked.episodes())[: ranked.noisy_steps])
 
 
-def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> dict[str, Callable[[], Any]]:
+def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> Sources:
     """What `fit` and `update` may both ask for."""
     env = LearnerEnv(task.environment, task.rng("env"), task.machine.simulator_threads, ranked.noise)
     judged = cache(demos.judged) if "judged" in task.learner().needs else lambda: None
-    return {"demos": demos.episodes, "ranked": ranked.episodes, "env": lambda: env, "judged": judged}
+    return Sources(demos=cache(demos.episodes), ranked=cache(ranked.episodes), env=lambda: env, judged=judged)
 
 
 def has_rounds(setup: Setup) -> bool:
@@ -79,6 +79,21 @@ def require_relabelling(setup: Setup) -> None:
         raise InputError(
             f"the learner '{setup.learner(RewardSettings).name}' changes its reward during RL, and the backend"
             f" '{backend.name}' would go on replaying the old rewards. Choose another policy.backend."
+        )
+
+
+def _require_an_order(setup: Setup) -> None:
+    learner = setup.learner(RewardSettings)
+    if set(learner.needs) != {"judged"}:
+        return
+    demos = setup.section(DemosSettings)
+    if demos.scores or setup.section(FeedbackSettings).judge:
+        return
+    read = read_demos(Path(demos.path), setup.environment, demos) if demos.path else None
+    if read is None or read.scores is None or not np.nanmax(read.scores) > np.nanmin(read.scores):
+        raise InputError(
+            f"the learner '{learner.name}' learns from the order of episodes alone. Give demos.scores (--scores) or"
+            " feedback.judge (--judge)."
         )
 
 
@@ -94,6 +109,7 @@ class RewardStage(Stage):
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
+        _require_an_order(setup)
         if "trainer" not in setup.learner(RewardSettings).needs:
             return {"shaping", "backend"}
         require_relabelling(setup)
@@ -101,25 +117,19 @@ class RewardStage(Stage):
 
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
-        learner, demos = setup.learner(RewardSettings), setup.section(DemosSettings)
-        if demos.scores and "judged" not in learner.needs:
-            return [f"the learner '{learner.name}' takes no scores, so it goes without demos.scores."]
-        if set(learner.needs) == {"judged"} and not demos.scores and not setup.section(FeedbackSettings).judge:
-            read = read_demos(Path(demos.path), setup.environment, demos) if demos.path else None
-            if read is None or read.scores is None or not np.nanmax(read.scores) > np.nanmin(read.scores):
-                raise InputError(
-                    f"The learner '{learner.name}' learns from the order of episodes alone. Give demos.scores"
-                    " (--scores) or feedback.judge (--judge)."
-                )
-        return []
+        learner = setup.learner(RewardSettings)
+        unused = setup.section(DemosSettings).scores and "judged" not in learner.needs
+        return [_NO_SCORES.format(learner.name)] if unused else []
 
     def make(self, task: Task) -> SavedReward:
         learner, run, ranked = task.learner(), task.run(), self.ranked
+        if "judged" not in learner.needs and self.demos.judged():
+            task.warn(_NO_SCORES.format(learner.name))
         sources = learner_sources(task, self.demos, ranked)
         if self.shaping:
             reshape = sampled_shaping(self.shaping, ranked.ending_sign, ranked.noisy_episodes)
             trainer = BackendTrainer(task.environment, task.backend(), sources, reshape, run)
-            sources = sources | {"trainer": lambda: trainer}
+            sources = sources | Sources(trainer=lambda: trainer)
         model = run.place(learner.build(task.environment.spaces))
         # Weight decay drives unused weights into the denormal range, where a processor is many times slower.
         torch.set_flush_denormal(True)

@@ -1,0 +1,20 @@
+"""The section `compute`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from drasrl_bench.settings import Section
+
+
+class Compute(Section):
+    section = "compute"
+
+    threads: int = Field(1, ge=1, le=1024)
+    """Torch's threads in each job. They change the order of sums, so they are a setting."""
+    bfloat16: Literal["auto"] | bool = "auto"
+    """Train convolutions in bfloat16. `auto` does where the hardware has it, and a result says what it came to."""
+    checkpoint_seconds: float = Field(180, ge=0)
+    """The time between checkpoints. It changes no result, and no key."""
+    tensorboard: bool = False
+    """Write TensorBoard logs to OUT/tensorboard. It changes no key."""

@@ -1,0 +1,56 @@
+"""One artifact to make, with everything that decides it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from drasrl_bench.envs.base import EnvSpec
+from drasrl_bench.envs.fingerprint import Fingerprint
+from drasrl_bench.pipeline.stage import Resolved
+from drasrl_bench.settings import PluginKind
+
+
+@dataclass(frozen=True)
+class World:
+    """An environment as it was when keys were worked out."""
+
+    spec: EnvSpec
+    family: str
+    frames: bool
+    version: str
+    fingerprint: Fingerprint
+    filmed: bool = False
+    """Its clips are drawn as a job ends: a report does not run a user's code, which may have changed since."""
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        """As a result's settings have it."""
+        return self.spec.model_dump(mode="json") | {"version": self.version}
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The plugin that a section names."""
+
+    section: str
+    name: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One artifact: a stage with everything that decides its output. Plain data, which can go to another process."""
+
+    stage: str
+    key: str
+    title: str
+    seed: int
+    world: World
+    inputs: dict[str, "Node"]
+    settings: Resolved
+    plugins: dict[PluginKind, Chosen]
+    baseline: str | None
+    steps: int
+    """The steps of RL that it holds, at most."""
+    files: dict[str, str]
+    """The hash of each file that its settings name."""
