@@ -133,7 +133,7 @@ def test_loading_what_is_not_a_model():
 def test_the_suite_tasks_measures_the_very_defaults_of_learn(cli, name, sees_actions):
     npz.save(Path("demos.npz"), random_play(environment(name), 2))
     assert cli("learn", "--env", name, "--demos", "demos.npz", "--out", "out", *QUICKLY)[0] == 0
-    (measured,) = [cell for cell in cells("tasks", *SMALL, envs=[name]) if not cell.baseline]
+    (measured,) = [cell for cell in cells("tasks", *SMALL, envs=[name]) if cell.method == "drasrl"]
     (learned,) = cells("out/suite.yaml")
     for section in ("bc", "ranked", "reward", "shaping", "policy", "evaluation"):
         assert learned.setup.settings[section] == measured.setup.settings[section]

@@ -134,7 +134,7 @@ def test_a_result_made_without_a_judge_does_not_answer_for_one_with():
 
 
 def test_trex_with_no_order_is_refused_although_its_untrained_reward_is_cached():
-    suite = tiny_suite("unseen: false\nreward: {learner: trex}")
+    suite = tiny_suite("unseen: false\nmethods: {DRASRL: false, T: {reward: {learner: trex}}}")
     run_here(suite, "feedback.judge=simulated", until="reward")
     with pytest.raises(ValueError, match="order of episodes alone"):
         plan_of(suite)

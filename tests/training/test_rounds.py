@@ -1,5 +1,7 @@
 """A reward that learns while its policy does."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -116,7 +118,10 @@ def test_an_update_that_does_nothing_changes_no_weight(backend):
 def test_the_last_reward_is_saved_and_judged_and_what_was_logged_is_kept():
     results = run_here(updating("model.head.bias.data += 1; run.log(bias=model.head.bias[0])"))
     states, actions = np.zeros((2, 2)), [np.zeros(1)]
-    first, last = (load_reward(f"results/tiny/Cart/{name}/seed-0")(states, actions, shaped=False) for name in results)
+    first, last = (
+        load_reward(f"results/tiny/Cart/{name}/seed-0", [*Path().glob("*.py")])(states, actions, shaped=False)
+        for name in results
+    )
     assert last - first == pytest.approx([4], abs=1e-5)  # 512 steps are four rollouts
     once, rounds = (np.array(result.quality.points["ranked"].learned) for result in results.values())
     assert rounds - once == pytest.approx(np.full(6, 4 * 50), abs=0.01)
