@@ -13,7 +13,8 @@ class Cart(gym.Env):
     """Push a cart against drag. The reward is its speed, between -1 and 1; the best policy always pushes forward.
 
     The observation is the speed and a number that means nothing, or a picture of two bars of those lengths.
-    With `odometer`, the second number is the distance covered. Random play returns 0, and the best policy 50 − 7/3 = 47.67.
+    With `odometer`, the second number is the distance covered.
+    Random play returns 0, and the best policy 50 − 7/3 = 47.67.
     """
 
     def __init__(self, discrete: bool = False, frames: bool = False, odometer: bool = False) -> None:
