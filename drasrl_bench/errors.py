@@ -70,5 +70,6 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"This needs {module}, from the '{extra}' extra. In the drasrl-bench checkout: pip install \".[{extra}]\""
+            f"This needs {module}, from the '{extra}' extra. In the drasrl-bench checkout:"
+            f' pip install -c constraints.txt ".[{extra}]"'
         ) from error

@@ -1,5 +1,6 @@
 """Any Gymnasium environment."""
 
+import difflib
 import math
 import re
 import warnings
@@ -16,12 +17,14 @@ from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec
 from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
 from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
 from drasrl_bench.envs.spreading import Helpers, OwnGenerators, Pace, measure_pace
-from drasrl_bench.errors import InputError, describe_with_line, suggest
+from drasrl_bench.errors import InputError, describe_with_line
 from drasrl_bench.importing import import_from, no_bytecode
 
 
 def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     module, _, name = spec.id.rpartition(":")
+    if module.endswith(".py"):
+        raise InputError(f"name its module without .py: {module.removesuffix('.py')}:{name}.")
     if module:
         try:
             with alarm(spec.step_seconds):
@@ -34,7 +37,13 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     if name not in gym.registry:
         known = [known for known in gym.registry if not re.search(r"-v[23]$", known) or newest == name]
         known += [f"ALE/{game}-v5" for game in ("BeamRider", "Breakout", "Pong", "Qbert", "Seaquest", "SpaceInvaders")]
-        raise InputError(f"there is no such environment. {suggest(name, known)}")
+        if near := difflib.get_close_matches(name, known, n=1, cutoff=0.7):
+            raise InputError(f"there is no such environment. Did you mean '{module}{':' * bool(module)}{near[0]}'?")
+        raise InputError(
+            f"there is no such environment. Does {module} call gymnasium.register with this id?"
+            if module
+            else f"there is no such environment. Name your own with the module that registers it: MODULE:{name}."
+        )
     if str(gym.registry[name].entry_point).startswith("ale_py"):
         raise InputError("an Atari game is named by its id alone, such as ALE/Pong-v5.")
     return gym.registry[name]

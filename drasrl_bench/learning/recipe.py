@@ -87,7 +87,7 @@ def suite_for(
         "name": "learn",
         "seeds": list(seeds),
         "envs": Located({env: entry}, Place("--env")),
-        "methods": Located({learner: method}, Place("--learner")),
+        "methods": Located({learner: method}, Place("learn")),
     }
     suite = structure(recipe.over(Located(chosen)), path, assignments)
     if place := suite.overrides.section("reward").places.get("learner"):

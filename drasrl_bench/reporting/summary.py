@@ -14,6 +14,7 @@ from drasrl_bench.reporting.verdict import Comparison, Verdict, verdict_on
 
 FORMAT = 2
 MOST_MEASURES = 6
+_MORE = 'See also "When it does not beat the clone" in docs/own-data.md.'
 
 
 class Line(BaseModel):
@@ -60,7 +61,9 @@ class Summary(BaseModel):
         }
         for name in list(dict.fromkeys(name for line in lines for name in line.info))[:MOST_MEASURES]:
             pairs = [line.info.get(name) for line in lines]
-            columns[f"{name} (last)"] = [f"{figure(pair[0])} ({figure(pair[1])})" if pair else EMPTY for pair in pairs]
+            columns[f"{name}: a step (last step)"] = [
+                f"{figure(pair[0])} ({figure(pair[1])})" if pair else EMPTY for pair in pairs
+            ]
         known = [[head, *cells] for head, cells in columns.items() if set(cells) != {EMPTY}]
         return Grid.of(
             f"{self.env}: mean ± standard deviation over episodes", list(zip(*known, strict=True)), self.notes
@@ -101,7 +104,16 @@ def _advice(result: Result) -> str:
         if result.feedback and result.feedback.judge
         else "a little feedback: with --judge person you score 60 episodes, or with --judge MODULE:FUNCTION your code"
     )
-    return f'To do better, try {first}. See also "When it does not beat the clone" in docs/own-data.md.'
+    if (
+        result.shaping_offset == 0
+        and not result.feedback
+        and len(set(result.clone.lengths if result.clone else ())) > 1
+    ):
+        first += (
+            ". Episodes end early here, and the noisy ones do not show whether that is good: if it is, try"
+            " --set shaping.offset=-2, and if not, +2"
+        )
+    return f"To do better, try {first}. Add --force, or another --out. {_MORE}"
 
 
 def _notes(results: Sequence[Result]) -> list[str]:
@@ -118,6 +130,7 @@ def _notes(results: Sequence[Result]) -> list[str]:
     if correlations := [value for result in results if (value := getattr(result.quality, "pearson", None)) is not None]:
         notes.append(
             f"Pearson's r of learned and true returns, over the clone's noisy episodes: {fmean(correlations):.3f}."
+            " At 1 they agree, and at 0 they are unrelated."
         )
     return notes + list(dict.fromkeys(f"Warning from {warning}" for result in results for warning in result.warnings))
 

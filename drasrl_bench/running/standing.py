@@ -33,7 +33,7 @@ def _difference(result: Result, origin: Origin) -> str | None:
             return f"its {section}.{key} is {stored.get(key)!r}, not {wanted.get(key)!r}"
     for section in (section for stage in result.stages for section in origin.sections.get(stage, ())):
         if section not in result.settings:
-            return f"this run has {section} settings, and it has none"
+            return f"it was made without {section}, which this run has"
     fingerprint = origin.world.fingerprint
     if result.behaviour != fingerprint.key and (result.behaviour or fingerprint.files):
         return "the environment has been edited since, or behaves otherwise here"

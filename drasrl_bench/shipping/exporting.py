@@ -162,12 +162,12 @@ def export(folder: TrainedFolder, out: Path, force: bool) -> list[Path]:
     loaded = {name: folder.model(name) for name in names or ["policy"]}
     if out.is_file():
         raise InputError(f"--out {out}: this is a file, and must be a folder.")
-    require_ours(out, [out / name for name in FILES], force)
+    require_ours(out, [out / name for name in FILES], force, even_ours=True)
     make_folder(out)
     files = {
         f"{name}.onnx": _policy(model) if name == "policy" else _reward(model, header)
         for name, (model, header) in loaded.items()
     }
     files["model.json"] = json.dumps(_description(loaded[names[0]][1], list(files)), indent=1).encode() + b"\n"
-    publish(out, {out / name: files.get(name) for name in FILES}, force)
+    publish(out, {out / name: files.get(name) for name in FILES}, force, even_ours=True)
     return [out / name for name in files]

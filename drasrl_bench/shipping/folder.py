@@ -75,7 +75,7 @@ class TrainedFolder:
         try:
             environment = open_environment(EnvSpec(**kept | {"id": name, "search_path": (str(Path.cwd()),)}))
         except InputError as error:
-            hint = " Run this from the folder that holds its module." * ("No module named" in str(error))
+            hint = ". Run this from the folder that holds its module." * ("No module named" in str(error))
             raise InputError(f"{name}: {error}{hint}") from error
         if environment.spaces != header.spaces:
             raise InputError(f"{name} has other observations or actions than these models were trained on.")

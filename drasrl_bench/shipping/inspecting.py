@@ -25,7 +25,7 @@ from drasrl_bench.shipping import probes
 from drasrl_bench.shipping.folder import TrainedFolder
 from drasrl_bench.training.shaping import Shaping, finite_rewards
 
-EPISODES, SHOWN_INPUTS, BEYOND = 5, 20, 99
+EPISODES, SHOWN_INPUTS, BEYOND = 10, 20, 99
 BLUE, GREY = "#0072B2", "#8A8A8A"
 
 
@@ -79,6 +79,20 @@ def _distance_charts(found: probes.Distances, first_length: int, edge: float) ->
     return [_image(spread), _image(along)]
 
 
+def _by_ending(recording: Recording, learned: np.ndarray) -> list[tuple[str, int, float, float]]:
+    """For each way in which episodes ended: its name, their number, and their mean length and learned return."""
+    episodes = recording.episodes
+    endings = np.where(episodes.terminated, "ended early", "ran out of time").astype(object)
+    if recording.successes is not None:
+        endings += np.where(recording.successes, ", with success", ", without success")
+    totals = episodes.totals(learned)
+    return [
+        (name, int(own.sum()), episodes.lengths[own].mean(), totals[own].mean())
+        for name in sorted(set(endings))
+        for own in [endings == name]
+    ]
+
+
 def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force: bool) -> None:
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name the page's file, ending in .html.")
@@ -118,6 +132,8 @@ def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force:
         unlisted=max(0, len(listed) - SHOWN_INPUTS),
         sees_actions=model.uses_actions,
         means=[values.mean() for values in rewards],
+        endings=_by_ending(played, shaping.fixed(finite_rewards(model, played.episodes), played.episodes.actions)),
+        offset=shaping.offset,
         beyond=(distances.policy > edge).mean(),
         within=BEYOND,
         episodes=EPISODES,

@@ -130,7 +130,7 @@ def test_tables_count_answers_and_rank_no_method_with_one_that_had_none(cli):
 def test_a_result_made_without_a_judge_does_not_answer_for_one_with():
     suite = tiny_suite("unseen: false")
     run_here(suite)
-    assert "feedback settings" in plan_of(suite, "feedback.judge=simulated").conflicts[0]
+    assert "without feedback" in plan_of(suite, "feedback.judge=simulated").conflicts[0]
 
 
 def test_trex_with_no_order_is_refused_although_its_untrained_reward_is_cached():

@@ -51,7 +51,7 @@ def test_an_atari_video_needs_no_opengl():
 def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     status, _, err = cli("report", "results")
-    assert status == 2 and 'pip install ".[report]"' in err
+    assert status == 2 and 'pip install -c constraints.txt ".[report]"' in err
 
 
 @pytest.mark.browser

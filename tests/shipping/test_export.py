@@ -67,6 +67,7 @@ def test_the_manuals_script_plays_a_policy_of_the_first_release_without_this_pac
     write("ship/policy.onnx", "mine")
     assert cli("export", job, "--out", "ship")[0] == 2 and Path("ship/policy.onnx").read_text() == "mine"
     assert cli("export", job, "--out", "ship", "--force")[0] == 0 and not Path("ship/reward.onnx").exists()
+    assert cli("export", job, "--out", "ship")[0] == 2
     script = (ROOT / "docs/shipping.md").read_text(encoding="utf-8").split("```python")[1].partition("```")[0]
     shutil.copy(toy.__file__, "toy.py")
     barred = "import sys; sys.modules.update(torch=None, drasrl_bench=None); ENV_ID = 'toy:Cart-v0'"

@@ -39,6 +39,7 @@ def test_from_no_data_to_a_video_a_page_and_a_report(cli, learned, monkeypatch):
     assert cli("inspect", "out", "--out", "page.html")[0] == 0
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.count("<img") == 4 and all(name in page for name in ("goal[0]", "goal[1]", "mode", "action[1]"))
+    assert "ran out of time</th><td>10</td>" in page
 
     shutil.copytree("out/learn", "elsewhere")
     assert cli("report", "elsewhere")[0] == 0
