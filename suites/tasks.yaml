@@ -27,3 +27,4 @@ methods:
     baseline: true-reward
   constant-reward:
     baseline: constant-reward
+    only: [Walker2d-v5]  # where staying up earns something without any learned reward

@@ -18,6 +18,8 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "evaluation": {"noise": 0.0, "clone": False},
     "drasrl": {"judged_updates": 200, "judged_samples": 32},
     "drex": {"pair_levels": False, "standardize": False, "judged_updates": 200, "judged_samples": 32},
+    "gail": {"memory": 1},
+    "airl": {"memory": 1},
     "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},
     "sb3-ppo": {"clip_value": False},
 }

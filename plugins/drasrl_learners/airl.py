@@ -36,6 +36,8 @@ class AIRL(GAIL):
     version = "1"
 
     class Config(GAIL.Config):
+        memory: int = Field(1, ge=1)
+        """Rollouts to learn from. The logit takes them to be of the present policy."""
         gamma: float = Field(0.99, gt=0, le=1)
         """The discount of the potential."""
         log_probability_limit: float | None = Field(None, gt=0)

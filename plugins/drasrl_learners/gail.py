@@ -1,5 +1,7 @@
 """GAIL (Ho and Ermon, 2016): the reward is how well a step passes for one of the demonstrations."""
 
+from collections import deque
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,14 @@ class GAILReward(Discriminator):
         return nn.functional.softplus(super().score(windows))
 
 
+class Memory(deque[Episodes]):
+    def state_dict(self) -> list[tuple]:
+        return [astuple(episodes) for episodes in self]
+
+    def load_state_dict(self, state: list[tuple]) -> None:
+        self.extend(Episodes(*parts) for parts in state)
+
+
 class GAIL(RewardLearner):
     """A discriminator between the demonstrations and the policy's latest steps, trained while the policy is."""
 
@@ -48,6 +58,8 @@ class GAIL(RewardLearner):
         """Keep the discriminator smooth, so that its reward has a slope where it is sure."""
         updates: int = Field(10, ge=1)
         """Gradient steps after each rollout."""
+        memory: int = Field(16, ge=1)
+        """Rollouts to learn from. Episodes tend to run in step, so the latest alone may lack how they begin."""
         batch_size: int = Field(256, ge=1)
         """Steps of the demonstrations in a batch, and as many of the policy."""
         learning_rate: float = Field(1e-3, gt=0)
@@ -70,11 +82,12 @@ class GAIL(RewardLearner):
         return np.ones(len(steps), dtype=np.float32)
 
     def update(self, model: Discriminator, data: LearnerData, run: Run) -> None:
-        config, recent, sides = self.config, data.recent, (data.demos, data.recent.episodes)
-        optimizer = run.keep(
-            "optimizer", lambda: torch.optim.Adam(model.parameters(), config.learning_rate, fused=True)
-        )
+        config, memory = self.config, run.keep("memory", lambda: Memory(maxlen=self.config.memory))
+        memory.append(data.recent.episodes)
+        optimizer = run.keep("adam", lambda: torch.optim.Adam(model.parameters(), config.learning_rate, fused=True))
         for _ in run.track(config.updates):
+            recent = Recent(memory[run.rng.integers(len(memory))], data.recent.policy)
+            sides = data.demos, recent.episodes
             shown, played = (run.rng.integers(side.step_count, size=config.batch_size) for side in sides)
             real, fake = self.logits(model, sides[0], shown, recent), self.logits(model, sides[1], played, recent)
             weights = run.tensor(self.weights(recent, played))

@@ -13,7 +13,8 @@ from drasrl_bench.reporting.results import read_result
 from drasrl_bench.training.stage_run import Observer
 from support import SMALL, made_up_result, plan_of, run_here, tiny_suite, write
 
-SETTINGS = [*SMALL, "bc.updates=100", "policy.steps=6000", "policy.horizon=32", "reward.judged_updates=20"]
+SETTINGS = [*SMALL, "bc.updates=100", "policy.steps=6000", "policy.horizon=32", "reward.judged_updates=50"]
+SETTINGS += ["feedback.rounds=6"]
 UNREWARDED = """
     import gymnasium as gym
     from drasrl_bench.envs.toy import Cart
