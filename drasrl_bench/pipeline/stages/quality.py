@@ -100,7 +100,7 @@ class QualityStage(Stage):
         probe = {name: float(shaping.standardized(finite_rewards(model, some)).mean()) for name, some in probed.items()}
         if shaping.deviation < 1e-8:
             task.warn("the learned reward is the same at every step.")
-        elif probe["idle"] > probe["demos"]:
+        elif probe["idle"] > probe["demos"] and not self.trained:  # in rounds, a reward is put right where RL goes
             task.warn(
                 f"the learned reward scores doing nothing above the demonstrations ({probe['idle']:.2f} against"
                 f" {probe['demos']:.2f} standard deviations a step), so RL may learn to do nothing. If the learner"
