@@ -3,6 +3,7 @@
 import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -29,10 +30,18 @@ def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
     def ring(*_: object) -> None:
         raise Hung(f"it has not answered for {seconds:g} s. If it is only slow, raise step_seconds.")
 
+    set_at = -math.inf
+
+    def restart() -> None:
+        nonlocal set_at
+        if (now := time.monotonic()) - set_at > seconds / 100:  # a system call can cost more than a cheap step
+            set_at = now
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+
     before = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        yield lambda: signal.setitimer(signal.ITIMER_REAL, seconds)
+        restart()
+        yield restart
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)

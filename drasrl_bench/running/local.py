@@ -6,6 +6,7 @@ import multiprocessing
 import signal
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
@@ -27,6 +28,12 @@ from drasrl_bench.running.worker import Work, serve
 
 def _is_long(work: Work | None) -> bool:
     return isinstance(work, Trial) or (isinstance(work, Node) and work.steps > 0)
+
+
+def _rivals(work: Work, works: Sequence[Work | None]) -> int:
+    """Those that want a core for much of the time that `work` takes, itself among them."""
+    steps = [one.steps if isinstance(one, Node | Trial) else 0 for one in (work, *works)]
+    return sum(10 * other >= steps[0] for other in steps[1:])
 
 
 def _start_without_main(process: Any) -> None:
@@ -88,7 +95,6 @@ class Scheduler:
     def _dispatch(self) -> None:
         # Cores that no other job wants step this one's simulators, which changes no result.
         works = [*(worker.work for worker in self._busy()), *(entry[2] for entry in self._ready[: 4 * usable_cores()])]
-        rivals = {False: len(works), True: sum(map(_is_long, works))}
         for index, worker in enumerate(self._workers):
             if not self._ready or (worker and worker.work is not None):
                 continue
@@ -103,7 +109,7 @@ class Scheduler:
             worker.work = work = heapq.heappop(self._ready)[2]
             if not isinstance(work, Job):
                 self._display.start(work.title)
-            threads = max(1, usable_cores() // min(len(self._workers), rivals[_is_long(work)] or 1))
+            threads = max(1, usable_cores() // min(len(self._workers), _rivals(work, works) or 1))
             with suppress(OSError):  # a dead worker is noticed when its pipe is read
                 worker.pipe.send((work, self._log(work), threads))
 

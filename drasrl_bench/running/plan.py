@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from drasrl_bench.errors import InputError, suggest
@@ -56,6 +56,10 @@ def _stopped_early(order: Sequence[str], inputs: dict[str, list[str]], stages: C
     return inputs.keys() == set(stages) or any(up_to(last, order, inputs) == set(stages) for last in order)
 
 
+def _check(setup: Setup, stage: str) -> list[str]:
+    return STAGES[stage].check(setup)
+
+
 def make_plan(
     cells: Sequence[Cell],
     store: Store,
@@ -66,7 +70,7 @@ def make_plan(
 ) -> Plan:
     if until is not None and until not in STAGES:
         raise InputError(f"--until {until}: there is no such stage. {suggest(until, STAGES)}")
-    planner, plan, checked = Planner(), Plan(), set[Node]()
+    planner, plan, checked, stored = Planner(), Plan(), set[Node](), store.listed()
     for cell in cells:
         setup = _settled(cell.setup, bfloat16)
         world = planner.world(setup)
@@ -84,6 +88,7 @@ def make_plan(
             partial(_stopped_early, setup.method.stages, inputs),
             STAGES[until].reports if until else True,
         )
+        check = cache(partial(_check, setup))
         for seed in cell.seeds:
             path = result_path(out, cell.suite, cell.env, cell.method, seed) if reports else None
             nodes = planner.nodes(setup, blueprints, cell.env, cell.method, seed)
@@ -102,10 +107,10 @@ def make_plan(
                 if node in checked:
                     continue
                 checked.add(node)
-                if manifest := store.manifest(node.stage, node.key):
+                if (node.stage, node.key) in stored and (manifest := store.manifest(node.stage, node.key)):
                     warnings = manifest.warnings
                 else:
                     plan.missing.append(node)
-                    warnings = STAGES[node.stage].check(setup)
+                    warnings = check(node.stage)
                 plan.notes.extend(f"{node.title}: warning: {warning}" for warning in warnings)
     return plan

@@ -48,6 +48,10 @@ class Store:
     def log(self, stage: str, key: str) -> Path:
         return self.root / "logs" / f"{stage}-{key}.log"
 
+    def listed(self) -> set[tuple[str, str]]:
+        """The stage and key of each artifact."""
+        return {folder.name.rpartition("-")[::2] for folder in self.root.glob("artifacts/*")}
+
     def manifest(self, stage: str, key: str) -> Manifest | None:
         try:
             return Manifest.model_validate_json((self.folder(stage, key) / "manifest.json").read_bytes())

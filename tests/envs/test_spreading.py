@@ -5,7 +5,8 @@ import os
 import pytest
 
 from drasrl_bench.errors import JobError
-from support import environment, random_play
+from drasrl_bench.running.local import _rivals
+from support import environment, plan_of, random_play, tiny_suite
 
 SLOW = "odd_spaces:Slow-v0"
 
@@ -22,6 +23,18 @@ def test_the_number_of_cores_changes_no_step(draws_globally):
     assert one.rewards.tolist() == three.rewards.tolist() and len(set(one.episodes.storage[:, 1])) > 30
     assert [len(processes(each)) for each in (one, two, three)] == [1, 2, 3]
     assert processes(two) < processes(three)  # they are used again
+
+
+def test_a_long_stage_leaves_a_core_only_to_others_of_its_like():
+    demos, policy = plan_of(
+        tiny_suite("methods: {DRASRL: false, A: {baseline: true-reward}}"), "policy.steps=1e5"
+    ).missing[:2]
+    assert (demos.steps, policy.steps) == (512, 100_000)
+    assert [_rivals(policy, [demos, policy]), _rivals(policy, [policy, policy]), _rivals(demos, [demos, policy])] == [
+        1,
+        2,
+        2,
+    ]
 
 
 def test_a_process_that_dies_is_blamed_on_the_environment():
