@@ -64,5 +64,5 @@ def measure(folder: Path, step_seconds: float, steps: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        tasks = {"2 ms a step": (0.002, 12_000), "Pendulum as it is": (0, 60_000)}
+        tasks = {"2 ms a step": (0.002, 8_000), "Pendulum as it is": (0, 60_000)}
         record("cores", {title: measure(Path(name), *task) for title, task in tasks.items()})

@@ -122,17 +122,25 @@ class GymSimulator(Simulator):
         return reward
 
     def _step(self, actions: np.ndarray) -> Outcome:
-        count, native = len(self._envs), self._spaces.native_action
+        count, spaces = len(self._envs), self._spaces
+        natives = (
+            map(spaces.native_action, actions) if spaces.discrete else actions.reshape(-1, *spaces.action_shape).copy()
+        )
+        as_it_is = self._shape if spaces.layout.kind == "box" else None
         reached = np.empty_like(self.observations)
         rewards, success, numbers = np.empty(count), np.empty(count), list[dict[str, float]]()
         terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
         with self._blamed() as restart_alarm:
-            for slot, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
+            for slot, (env, action) in enumerate(zip(self._envs, natives, strict=True)):
                 self._slot = slot
                 self._ages[slot] += 1
                 restart_alarm()
-                observation, reward, terminated[slot], truncated[slot], info = env.step(native(action))
-                reached[slot], rewards[slot] = self._converted(observation), self._number(reward)
+                observation, reward, terminated[slot], truncated[slot], info = env.step(action)
+                ready = isinstance(observation, np.ndarray) and observation.shape == as_it_is
+                reached[slot], rewards[slot] = (
+                    observation if ready else self._converted(observation),
+                    self._number(reward),
+                )
                 success[slot] = info.get("is_success", math.nan)
                 if self.keeps_info:
                     numbers.append(_numbers(info))
