@@ -92,7 +92,9 @@ def suite_for(
     suite = structure(recipe.over(Located(chosen)), path, assignments)
     if place := suite.overrides.section("reward").places.get("learner"):
         raise InputError(f"{place}: choose the learner with --learner.")
-    if flags["feedback.answers"] is not None and not (flags["feedback.judge"] or suite.overrides.section("feedback")):
+    if flags["feedback.answers"] is not None and not (
+        flags["feedback.judge"] or suite.overrides.section("feedback").get("judge")
+    ):
         raise InputError("--answers needs a --judge: simulated, person or MODULE:FUNCTION.")
     return suite
 

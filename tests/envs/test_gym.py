@@ -26,7 +26,7 @@ def test_discrete_observations_are_one_hot():
         ("odd_envs:Counter-v0", {"actions": gym.spaces.Box(-np.inf, 1, (1,))}, "finite bounds"),
         ("odd_envs:Counter-v0", {"observations": gym.spaces.Text(3)}, "must be Box, Discrete"),
         ("no_such_module:X-v0", {}, "cannot be imported"),
-        ("Courier-v0", {}, "MODULE:Courier-v0"),
+        ("Zebu-v7", {}, "MODULE:Zebu-v7"),
         ("odd_envs.py:Counter-v0", {}, "without .py: odd_envs:Counter-v0"),
         ("odd_envs:Counter", {}, "Did you mean 'odd_envs:Counter-v0'"),
         ("Hopper-v3", {}, "Use 'Hopper-v5'"),

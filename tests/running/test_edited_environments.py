@@ -127,5 +127,5 @@ def test_a_change_to_one_of_our_own_families_and_what_bfloat16_comes_to_are_in_t
 
     assert key("kwargs.frames=true") != key("kwargs.frames=true", bfloat16=True)
     assert (before := key()) == key(bfloat16=True)
-    monkeypatch.setattr("drasrl_bench.spaces.Spaces.native_action", lambda self, action: -action)
+    monkeypatch.setattr("drasrl_bench.envs.copies.GymSimulator._number", lambda self, reward: -reward)
     assert key() != before
