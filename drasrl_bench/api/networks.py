@@ -84,7 +84,9 @@ class FrameEncoder(nn.Module):
         with torch.autocast(frames.device.type, torch.bfloat16, enabled=halved):
             # Two passes over memory are spared: the weights are scaled instead of the pixels, and the maps are
             # flattened in the order in which channels-last memory already lies.
-            maps = self.rest(nn.functional.conv2d(pixels, self.first.weight / 255.0, self.first.bias, self.first.stride))
+            maps = self.rest(
+                nn.functional.conv2d(pixels, self.first.weight / 255.0, self.first.bias, self.first.stride)
+            )
             return self.head(maps.permute(0, 2, 3, 1).flatten(1)).float()
 
 

@@ -171,3 +171,10 @@ def test_a_reward_that_prefers_doing_nothing_is_warned_of():
     (warning,) = [warning for warning in result.warnings if "doing nothing above the demonstrations" in warning]
     assert "ranked.idle_episodes" in warning
     assert result.returns is None and "policy" not in result.stages
+
+
+def test_a_constant_reward_stops_the_job_before_rl(monkeypatch):
+    monkeypatch.setattr("drasrl_learners.DRASRL.fit", lambda self, model, data, run: model.omega.weight.data.zero_())
+    with pytest.raises(JobError, match="same at every step"):
+        run_here(tiny_suite("unseen: false"))
+    assert not list(Path("results/.cache/artifacts").glob("policy-*"))

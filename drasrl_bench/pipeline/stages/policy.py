@@ -10,7 +10,7 @@ from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.discovery.restoring import restore
 from drasrl_bench.episodes import npz
-from drasrl_bench.errors import InputError
+from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.feedback.inquiry import Inquiry
 from drasrl_bench.feedback.settings import FeedbackSettings
 from drasrl_bench.pipeline.judging import check_judge, inquiry_of
@@ -109,6 +109,11 @@ class PolicyStage(Stage):
         assert self.shaping and self.ranked and self.reward
         ranked, spaces, shaping = self.ranked, task.environment.spaces, self.reward.shaping(self.shaping, self.ranked)
         if not self.demos:
+            if shaping.deviation < 1e-8:
+                raise JobError(
+                    "The learned reward is the same at every step, so RL would have nothing to go by. Check that the"
+                    " learner trains, or choose the baseline constant-reward if that is what you want."
+                )
             return LearnedObjective(model, shaping, spaces), lambda: None
         sources = learner_sources(task, self.demos, ranked)
         judged = inquiry.judged if inquiry else sources["judged"]
