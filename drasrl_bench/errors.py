@@ -29,15 +29,21 @@ class JobsFailed(JobError):
     """From `run`: those of the jobs that did not fail."""
 
 
+def nearest(name: str, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The valid name that is most like `name`, whatever their case, if any is near."""
+    folded = {option.casefold(): option for option in valid}
+    near = difflib.get_close_matches(name.strip().casefold(), folded, n=1, cutoff=cutoff)
+    return folded[near[0]] if near else None
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them when none is near."""
-    folded = {option.casefold(): option for option in valid}
-    near = difflib.get_close_matches(name.strip().casefold(), folded, n=1)
-    if near:
-        return f"Did you mean '{folded[near[0]]}'?"
-    if not folded:
+    options = sorted({option.casefold(): option for option in valid}.values())
+    if (near := nearest(name, options)) is not None:
+        return f"Did you mean '{near}'?"
+    if not options:
         return "There are none to choose from."
-    return f"Choose from: {', '.join(sorted(folded.values())[:30])}{', …' if len(folded) > 30 else ''}."
+    return f"Choose from: {', '.join(options[:30])}{', …' if len(options) > 30 else ''}."
 
 
 def describe(error: BaseException) -> str:

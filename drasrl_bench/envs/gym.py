@@ -1,6 +1,5 @@
 """Any Gymnasium environment."""
 
-import difflib
 import math
 import re
 import warnings
@@ -17,7 +16,7 @@ from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec
 from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
 from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
 from drasrl_bench.envs.spreading import Helpers, OwnGenerators, Pace, measure_pace
-from drasrl_bench.errors import InputError, describe_with_line
+from drasrl_bench.errors import InputError, describe_with_line, nearest
 from drasrl_bench.importing import import_from, no_bytecode
 
 
@@ -37,8 +36,8 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     if name not in gym.registry:
         known = [known for known in gym.registry if not re.search(r"-v[23]$", known) or newest == name]
         known += [f"ALE/{game}-v5" for game in ("BeamRider", "Breakout", "Pong", "Qbert", "Seaquest", "SpaceInvaders")]
-        if near := difflib.get_close_matches(name, known, n=1, cutoff=0.7):
-            raise InputError(f"there is no such environment. Did you mean '{module}{':' * bool(module)}{near[0]}'?")
+        if near := nearest(name, known, cutoff=0.7):
+            raise InputError(f"there is no such environment. Did you mean '{module}{':' * bool(module)}{near}'?")
         raise InputError(
             f"there is no such environment. Does {module} call gymnasium.register with this id?"
             if module

@@ -26,10 +26,6 @@ from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import Work, serve
 
 
-def _is_long(work: Work | None) -> bool:
-    return isinstance(work, Trial) or (isinstance(work, Node) and work.steps > 0)
-
-
 def _rivals(work: Work, works: Sequence[Work | None]) -> int:
     """Those that want a core for much of the time that `work` takes, itself among them."""
     steps = [one.steps if isinstance(one, Node | Trial) else 0 for one in (work, *works)]
@@ -70,7 +66,7 @@ class Scheduler:
             self._priority[job] = (-1,)
             for node in job.nodes.values():
                 # Short stages first: they finish jobs, or let long ones start.
-                self._priority.setdefault(node, (job.position[0], job.seed, _is_long(node)))
+                self._priority.setdefault(node, (job.position[0], job.seed, node.steps > 0))
         for trial in self._trials:
             self._push(trial, (-2,))
         works: list[Node | Job] = [*plan.missing, *plan.pending]

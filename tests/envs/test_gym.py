@@ -30,6 +30,7 @@ def test_discrete_observations_are_one_hot():
         ("odd_envs.py:Counter-v0", {}, "without .py: odd_envs:Counter-v0"),
         ("odd_envs:Counter", {}, "Did you mean 'odd_envs:Counter-v0'"),
         ("Hopper-v3", {}, "Use 'Hopper-v5'"),
+        ("HOPPER-V5", {}, "Did you mean 'Hopper-v5'"),
         ("Hoper-v5", {}, "Did you mean 'Hopper-v5'"),
         ("ALE/Pongg-v5", {}, "Did you mean 'ALE/Pong-v5'"),
         ("Pendulum-v1", {"gravity": 1}, "cannot be made"),
