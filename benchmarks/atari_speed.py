@@ -1,63 +1,85 @@
 """PPO on Pong beside Stable-Baselines3's, with the same settings and cores.
 
 python benchmarks/atari_speed.py         # on one core
-python benchmarks/atari_speed.py cuda    # on a GPU, with the simulators on every core
+python benchmarks/atari_speed.py cuda    # on a GPU, with the emulators on every core
 """
 
 import sys
+from collections.abc import Callable
 from statistics import median
+from typing import Any
 
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_atari_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.running.devices import usable_cores
-from measuring import our_config, record, sb3_settings, simulator_rate, train_ours, train_sb3, use_one_core
+from drasrl_learners import Progress
+from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, train_ours, train_sb3, use_one_core
+
+ROUNDS = 3
+WIDE = {"envs": 256, "horizon": 32, "minibatch": 2048, "epochs": 4}
+SMALL = {"encoder": "small", "envs": 32, "horizon": 32, "minibatch": 256, "epochs": 2}
+POTENTIAL = {"rise_window": 100, "context": 4, "actions": False}
+ENV = open_environment(EnvSpec(id="ALE/Pong-v5"))
 
 
-def main(gpu: bool) -> None:
-    if gpu and not torch.cuda.is_available():
-        print("Skipped: no CUDA GPU is visible.")
-        return
-    if not gpu:
-        use_one_core()
-    env, device, steps = (
-        open_environment(EnvSpec(id="ALE/Pong-v5")),
-        "cuda:0" if gpu else "cpu",
-        20_480 if gpu else 2048,
+def ours(steps: int, device: str, **settings: Any) -> Callable[[], float]:
+    threads = usable_cores()
+    return lambda: (
+        train_ours(ENV, 10**7, lambda done, _: done >= steps, device=device, threads=threads, **settings).rate
     )
-    config, threads, rounds = our_config(env), usable_cores(), []
 
-    def enough(done: int, true_return: float | None) -> bool:
-        return done >= steps
 
-    for _ in range(3):
-        rates = {
-            "simulator": simulator_rate(env, config.envs, steps, threads),
-            "ours": train_ours(env, 10**7, enough, device=device, threads=threads).rate,
-            "ours_on_drasrl": train_ours(env, 10**7, enough, learned=True, device=device, threads=threads).rate,
-        }
-        if gpu:
-            rates["ours_float32"] = train_ours(env, 10**7, enough, device=device, threads=threads, bfloat16=False).rate
-        kind = SubprocVecEnv if threads > 1 else DummyVecEnv
-        games = VecFrameStack(make_atari_env("ale_py:PongNoFrameskip-v4", config.envs, vec_env_cls=kind), 4)
-        rounds.append(
-            rates
-            | {
-                "sb3_same_settings": train_sb3(
-                    PPO("CnnPolicy", games, device=device, **sb3_settings(config)), 10**7, enough
-                ).rate
-            }
-        )
-    ratios = {
-        "times_sb3": median(one["ours"] / one["sb3_same_settings"] for one in rounds),
-        "drasrl_adds": median(one["ours"] / one["ours_on_drasrl"] - 1 for one in rounds),
+def sb3(steps: int, device: str, **settings: Any) -> Callable[[], float]:
+    config = our_config(ENV, **settings)
+    spread: dict[str, Any] = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+
+    def rate() -> float:
+        games = make_atari_env("ale_py:PongNoFrameskip-v4", config.envs, **(spread if usable_cores() > 1 else {}))
+        model = PPO("CnnPolicy", VecFrameStack(games, 4), device=device, **sb3_settings(config))
+        return train_sb3(model, 10**7, lambda done, _: done >= steps).rate
+
+    return rate
+
+
+def measure(name: str, rates: dict[str, Callable[[], float]], ratios: dict[str, tuple[str, str]]) -> None:
+    """The rates take turns. A ratio is the median of the rounds' own."""
+    rounds = [{key: rate() for key, rate in rates.items()} for _ in range(ROUNDS)]
+    figures = {key: median(one[key] for one in rounds) for key in rates}
+    record(name, figures | {key: median(one[a] / one[b] for one in rounds) for key, (a, b) in ratios.items()})
+
+
+RATIOS = {"times_sb3": ("ours", "sb3_same_settings"), "drasrl_keeps": ("ours_on_drasrl", "ours")}
+
+
+def on_a_gpu() -> None:
+    if not torch.cuda.is_available():
+        raise SystemExit("No CUDA GPU is visible.")
+    rates = {
+        "simulator": lambda: simulator_rate(ENV, WIDE["envs"], 32_768, usable_cores()),
+        "ours": ours(49_152, "cuda:0", **WIDE),
+        "ours_on_drasrl": ours(49_152, "cuda:0", learner=drasrl(ENV), **WIDE),
+        "sb3_same_settings": sb3(16_384, "cuda:0", **WIDE),
     }
-    record("atari-gpu" if gpu else "atari-cpu", {key: median(one[key] for one in rounds) for key in rounds[0]} | ratios)
+    measure("atari-gpu", rates, RATIOS)
+
+
+def on_one_core() -> None:
+    use_one_core()
+    learners = {"drasrl": drasrl(ENV), "potential": drasrl(ENV, **POTENTIAL), "progress": Progress(Progress.Config())}
+    rates = {
+        "simulator": lambda: simulator_rate(ENV, 8, 2048),
+        "ours": ours(3072, "cpu"),
+        "ours_on_drasrl": ours(3072, "cpu", learner=drasrl(ENV)),
+        "sb3_same_settings": sb3(2048, "cpu"),
+        "small": ours(4096, "cpu", **SMALL),
+    } | {f"small_on_{name}": ours(4096, "cpu", learner=learner, **SMALL) for name, learner in learners.items()}
+    measure("atari-cpu", rates, RATIOS | {f"small_{name}_keeps": (f"small_on_{name}", "small") for name in learners})
 
 
 if __name__ == "__main__":
-    main("cuda" in sys.argv)
+    on_a_gpu() if "cuda" in sys.argv else on_one_core()

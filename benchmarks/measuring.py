@@ -18,11 +18,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from threadpoolctl import threadpool_limits
 
 from drasrl_backends import CleanPPO
+from drasrl_bench.api import RewardLearner
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.running.devices import has_bfloat16, prepare_machine
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import LearnedObjective, RuledObjective
+from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
 from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun, StopTraining
 from drasrl_learners import DRASRL
@@ -63,31 +64,36 @@ def our_config(env: Environment, **settings: Any) -> Any:
     return CleanPPO.Config(**(CleanPPO.defaults(env.spaces) | settings))
 
 
+def drasrl(env: Environment, **settings: Any) -> DRASRL:
+    return DRASRL(DRASRL.Config(**(DRASRL.defaults(env.spaces) | settings)))
+
+
 def train_ours(
     env: Environment,
     steps: int,
     stop: Stop,
     seed: int = 0,
-    learned: bool = False,
+    learner: RewardLearner | None = None,
     device: str = "cpu",
     threads: int = 1,
     bfloat16: bool = True,
     **settings: Any,
 ) -> Stopwatch:
-    """With `learned`, on an untrained DRASRL model, which costs what a trained one does."""
+    """With `learner`, on its untrained model, which costs what a trained one does."""
     machine = prepare_machine(device, Compute(bfloat16=bfloat16 and has_bfloat16(device)), threads)
     run, backend, watch = (
         StageRun(np.random.default_rng(seed), machine, steps=steps),
         CleanPPO(our_config(env, **settings)),
         Stopwatch(stop),
     )
-    model = run.place(DRASRL(DRASRL.Config(**DRASRL.defaults(env.spaces))).build(env.spaces))
 
     def after_update(done: int) -> None:
         if watch.mark(done, run.shown.get("true_return")):
             raise StopTraining
 
-    objective = LearnedObjective(model, Shaping(normalize="running"), env.spaces) if learned else RuledObjective(env)
+    objective: Objective = RuledObjective(env)
+    if learner:
+        objective = LearnedObjective(run.place(learner.build(env.spaces)), Shaping(normalize="running"), env.spaces)
     train_agent(backend, backend.build(env.spaces), env, objective, run, after_update)
     return watch
 

@@ -18,6 +18,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
 from measuring import (
+    drasrl,
     our_config,
     record,
     sb3_settings,
@@ -56,7 +57,7 @@ def rates() -> dict[str, Any]:
                 {
                     "simulator": simulator_rate(env, 32, 32_000),
                     "ours": train_ours(env, BUDGET, lambda done, _: done >= 36_000).rate,
-                    "ours_on_drasrl": train_ours(env, BUDGET, lambda done, _: done >= 36_000, learned=True).rate,
+                    "ours_on_drasrl": train_ours(env, BUDGET, lambda done, _: done >= 36_000, learner=drasrl(env)).rate,
                     "sb3_same_settings": train_sb3(sb3(env), BUDGET, lambda done, _: done >= 16_000).rate,
                     "sb3_defaults": train_sb3(defaults, BUDGET, lambda done, _: done >= 4096).rate,
                 }

@@ -101,6 +101,14 @@ class Spaces(BaseModel):
         return self.layout.kind in ("frames", "image")
 
     @property
+    def newest_frame(self) -> "Spaces":
+        """These spaces with one frame in place of a stack."""
+        if self.frame_stack == 1:
+            return self
+        layout = Layout(kind="frames", shape=(1, *self.observation_shape[1:]))
+        return self.model_copy(update={"layout": layout, "frame_stack": 1})
+
+    @property
     def discrete(self) -> bool:
         return self.action_count > 0
 

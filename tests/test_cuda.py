@@ -8,11 +8,12 @@ import drasrl_bench
 from drasrl_backends import CleanPPO
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.running.devices import has_bfloat16, prepare_machine
+from drasrl_bench.running.failures import explain
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.labelling import Labeller
 from drasrl_bench.training.objectives import RuledObjective
 from drasrl_bench.training.stage_run import StageRun
-from drasrl_learners import DRASRL, DREX
+from drasrl_learners import DRASRL, DREX, Progress
 from support import environment, random_play, run_here, tiny_suite
 
 pytestmark = pytest.mark.cuda
@@ -24,12 +25,14 @@ def gpu_run(steps=0):
     return StageRun(np.random.default_rng(0), machine, steps=steps)
 
 
-@pytest.mark.parametrize("learner", [DRASRL, DREX])
+@pytest.mark.parametrize(
+    ("learner", "settings"), [(DRASRL, {}), (DREX, {}), (DRASRL, {"rise_window": 8}), (Progress, {})]
+)
 @pytest.mark.parametrize("frames", [False, True])
-def test_rewards_agree_with_the_cpu(learner, frames):
+def test_rewards_agree_with_the_cpu(learner, settings, frames):
     env = environment(frames=frames, discrete=frames)
     episodes = random_play(env, 1).episodes
-    model = learner(learner.Config(**learner.defaults(env.spaces))).build(env.spaces).eval()
+    model = learner(learner.Config(**learner.defaults(env.spaces) | settings)).build(env.spaces).eval()
     expected = model.label(episodes)
     assert np.allclose(gpu_run().place(model).label(episodes), expected, atol=1e-4)
     states = list(episodes.storage[:, None])
@@ -57,3 +60,9 @@ def test_a_short_run_learns(frames):
     assert (
         train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), gpu_run(10_000)).true_return[-1] > 25
     )
+
+
+def test_running_out_of_memory_names_what_to_lower():
+    with pytest.raises(torch.OutOfMemoryError) as caught:
+        torch.empty(2**42, dtype=torch.uint8, device=DEVICE)
+    assert "The GPU ran out of memory" in explain(caught.value) and "ranked.episodes" in explain(caught.value)

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from drasrl_bench.spaces import Spaces
 
-Convolutions = Literal["nature", "small", "drex"]
+Convolutions = Literal["nature", "small", "narrow", "drex"]
 
 # Channels, kernel and stride of each layer.
 _CONVOLUTIONS = {
     "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
     "small": ((16, 8, 4), (32, 4, 2)),
+    "narrow": ((32, 8, 4), (32, 4, 2), (16, 3, 1)),
     "drex": ((32, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)),
 }
 
@@ -61,7 +62,8 @@ class Normalizer(nn.Module):
 class FrameEncoder(nn.Module):
     """uint8 frames (batch, channels, height, width) to (batch, size), ending in an activation.
 
-    `nature` is the network of Mnih et al. 2015, `small` that of Mnih et al. 2013, and `drex` D-REX's reward network.
+    `nature` is the network of Mnih et al. 2015, `narrow` that one with fewer channels, `small` that of Mnih et al.
+    2013, and `drex` D-REX's reward network. Of a stack with more channels than `shape` has, it reads the newest.
     """
 
     low_precision = False
@@ -79,7 +81,7 @@ class FrameEncoder(nn.Module):
         self.head = nn.Sequential(nn.Linear(channels * height * width, size), activation())
 
     def forward(self, frames: Tensor) -> Tensor:
-        halved = self.low_precision and self.training
+        halved, frames = self.low_precision and self.training, frames[:, -self.first.in_channels :]
         pixels = frames.contiguous(memory_format=torch.channels_last).to(torch.bfloat16 if halved else torch.float32)
         with torch.autocast(frames.device.type, torch.bfloat16, enabled=halved):
             # Two passes over memory are spared: the weights are scaled instead of the pixels, and the maps are

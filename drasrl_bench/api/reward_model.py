@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from drasrl_bench.api.resident import states_on
 from drasrl_bench.api.sampling import Snippets
 from drasrl_bench.episodes.types import Episodes
 
@@ -35,8 +36,9 @@ class RewardModel(nn.Module):
     def encode_steps(self, episodes: Episodes, steps: np.ndarray) -> Tensor:
         """(*steps.shape, …) encodings. A step that is named several times is encoded once."""
         unique, places = np.unique(steps, return_inverse=True)
-        arrays = episodes.states(unique, reached=not self.uses_actions), episodes.actions[unique], places.ravel()
-        observations, actions, index = (torch.as_tensor(array, device=self.device) for array in arrays)
+        device = self.device
+        observations = states_on(device, episodes, unique, reached=not self.uses_actions)
+        actions, index = (torch.as_tensor(array, device=device) for array in (episodes.actions[unique], places.ravel()))
         return self.encode(observations, actions).index_select(0, index).unflatten(0, steps.shape)
 
     def rewards(self, episodes: Episodes, steps: np.ndarray) -> Tensor:
@@ -53,7 +55,7 @@ class RewardModel(nn.Module):
     @torch.no_grad()
     def label(self, episodes: Episodes) -> np.ndarray:
         """(steps,): the reward of every step."""
-        size = 256 if episodes.storage.ndim > 2 else 4096
+        size = 4096 if episodes.storage.ndim == 2 else 2048 if self.device.type == "cuda" else 256
         batches = np.split(np.arange(episodes.step_count), range(size, episodes.step_count, size))
         return torch.cat([self.rewards(episodes, steps) for steps in batches]).cpu().numpy()
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.spaces import Spaces
@@ -42,6 +43,11 @@ class BatchedEnv(ABC):
 
 class TrainingEnv(BatchedEnv):
     """What a backend trains on."""
+
+    @property
+    @abstractmethod
+    def observation_tensor(self) -> Tensor:
+        """`observations` on the run's device. The reward model reads the same copy, so do not write to it."""
 
     @abstractmethod
     def rewards(self) -> np.ndarray:

@@ -93,7 +93,7 @@ class AtariEnvironment(Environment):
                 "idle_level": 1.25,
                 "idle_steps": 501,
             },
-            "shaping": {"normalize": "none", "sigmoid": True, "offset": 0.0},
+            "shaping": {"normalize": "none", "sigmoid": "auto", "offset": 0.0},
             "policy": {"steps": 10_000_000},
             "evaluation": {"episodes": 30, "noise": 0.01},
             "unseen": {"steps": 10_000_000},
@@ -155,7 +155,8 @@ class AtariSimulator(Simulator):
         ended = terminated | truncated
         reached = self.observations
         if ended.any():
-            reached = np.where(ended[:, None, None, None], info["final_obs"], reached)
+            reached = reached.copy()
+            reached[ended] = info["final_obs"][ended]
         self._serving = life_lost = (info["lives"] < self._lives) & ~ended
         self._lives = info["lives"]
         return Outcome(

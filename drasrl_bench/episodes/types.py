@@ -46,8 +46,12 @@ class Episodes:
 
     def states(self, steps: np.ndarray, reached: bool = False) -> np.ndarray:
         """The observation before each step's action or, with `reached`, after it: (*steps.shape, *observation)."""
+        return self.storage[self.rows(steps, reached)]
+
+    def rows(self, steps: np.ndarray, reached: bool = False) -> np.ndarray:
+        """Where those observations lie in `storage`."""
         rows = steps + self.episode_of[steps] * self.frame_stack + reached
-        return self.storage[rows if self.frame_stack == 1 else rows[..., None] + np.arange(self.frame_stack)]
+        return rows if self.frame_stack == 1 else rows[..., None] + np.arange(self.frame_stack)
 
     def windows(self, steps: np.ndarray, context: int) -> np.ndarray:
         """The `context` steps that end on each of `steps`. An episode's first windows repeat its first step."""

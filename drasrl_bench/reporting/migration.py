@@ -9,6 +9,8 @@ _PLUGIN_KEYS = {"reward": "learner", "policy": "backend", "demonstrator": "backe
 _FORMAT_1_VERSIONS = {"drasrl": "1", "drex": "1", "ssrr": "2", "cleanrl-ppo": "1", "sb3-ppo": "1", "sb3-sac": "1"}
 _FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FORMAT_1_VERSIONS.items()}
 _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
+_JUDGING = {"judged_updates": 200, "judged_samples": 32}
+_NO_POTENTIAL = {"rise_window": 0, "order_weight": 0.0, "least_gap": 50, "most_gap": 200, "order_pairs": 64}
 
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
@@ -16,8 +18,9 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
     "evaluation": {"noise": 0.0, "clone": False},
-    "drasrl": {"judged_updates": 200, "judged_samples": 32},
-    "drex": {"pair_levels": False, "standardize": False, "judged_updates": 200, "judged_samples": 32},
+    "drasrl": _JUDGING | _NO_POTENTIAL,
+    "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
+    "trex": _NO_POTENTIAL,
     "gail": {"memory": 1},
     "airl": {"memory": 1},
     "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},

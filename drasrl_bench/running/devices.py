@@ -66,11 +66,19 @@ def keep_freed_memory() -> None:
         libc.mallopt(trim_threshold, 512 << 20)
 
 
+def sleep_while_waiting(gpu: int) -> None:
+    """A process that waits for a GPU spins, on a core that an emulator could use. This holds for our process alone."""
+    if platform.system() == "Linux":
+        blocking_sync = 4  # from cuda.h
+        ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxSetFlags_v2(gpu, blocking_sync)
+
+
 def prepare_machine(device: str, compute: Compute, simulator_threads: int) -> Machine:
     keep_freed_memory()
     torch.set_num_threads(compute.threads)
     if device != "cpu":
         torch.cuda.set_device(device)
+        sleep_while_waiting(torch.cuda.current_device())
         # Labels must agree with the CPU's, which TensorFloat-32 convolutions would spoil.
         torch.backends.cudnn.allow_tf32 = False
     return Machine(device, simulator_threads, compute.bfloat16 is True, compute.checkpoint_seconds)

@@ -56,7 +56,8 @@ def train_agent(
             watch(done)
 
     rng, threads = stream(int(run.rng.integers(2**32)), "simulators"), run.machine.simulator_threads
-    with closing(ObjectiveEnv(environment, objective, count, rng, curve, threads, masked, noise_levels)) as env:
+    env = ObjectiveEnv(environment, objective, count, rng, curve, threads, masked, noise_levels, run.machine.device)
+    with closing(env):
         run.parts |= {"policy": policy, "env": env, "tally": environment.tally}
         run.after_update = after_update
         if not env.can_be_saved:

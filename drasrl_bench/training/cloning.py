@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from drasrl_bench.api.networks import Convolutions, FrameEncoder, mlp
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
+from drasrl_bench.api.resident import states_on
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.settings import Paper, Section
 from drasrl_bench.spaces import Spaces
@@ -74,11 +75,14 @@ def imitate(
         policy.normalizer.update(episodes.states(steps))
     held_out, training = np.split(steps, [min(int(settings.validation * len(steps)), 2048)])
 
+    actions = episodes.actions
+    if teacher:
+        batches = np.array_split(np.arange(episodes.step_count), math.ceil(episodes.step_count / 256))
+        actions = np.concatenate([teacher(episodes.states(batch)) for batch in batches])
+
     def loss_on(batch: np.ndarray) -> Tensor:
-        states = episodes.states(batch)
-        targets = run.tensor(spaces.to_unit(teacher(states) if teacher else episodes.actions[batch]))
         criterion = nn.functional.cross_entropy if spaces.discrete else nn.functional.mse_loss
-        return criterion(policy(run.tensor(states)), targets)
+        return criterion(policy(states_on(run.device, episodes, batch)), run.tensor(spaces.to_unit(actions[batch])))
 
     run.place(policy).train()
     optimizer = torch.optim.AdamW(

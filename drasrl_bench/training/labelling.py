@@ -8,6 +8,7 @@ import torch
 from drasrl_bench.api.reward_model import RewardModel, checked
 from drasrl_bench.errors import JobError
 from drasrl_bench.spaces import Spaces
+from drasrl_bench.training.moving import Mover, joined_and_masked
 
 
 class Labeller:
@@ -20,16 +21,26 @@ class Labeller:
 
     @torch.no_grad()
     def label(
-        self, before: list[np.ndarray], actions: np.ndarray, reached: list[np.ndarray], ended: np.ndarray
+        self,
+        before: list[np.ndarray],
+        actions: np.ndarray,
+        reached: list[np.ndarray],
+        ended: np.ndarray,
+        move: Mover | None = None,
     ) -> np.ndarray:
-        """(T, N) rewards, before shaping, of T consecutive steps of N environments."""
+        """(T, N) rewards, before shaping, of T consecutive steps of N environments. `move` may hold their frames."""
         (steps, count), context = ended.shape, self._model.context
         states = before if self._model.uses_actions else reached
         # Batches small enough for their activations to stay in a processor's cache.
         rows = 4096 if self._model.device.type == "cuda" else 64 if self._spaces.frames else 512
         stride = max(1, rows // count)
         parts = [
-            self._label(states[t : t + stride], actions[t : t + stride], ended[t : t + stride])
+            self._label(
+                states[t : t + stride],
+                actions[t : t + stride],
+                ended[t : t + stride],
+                move or Mover(self._model.device),
+            )
             for t in range(0, steps, stride)
         ]
         rewards = torch.cat(parts).cpu().numpy().reshape(steps, count)
@@ -37,10 +48,13 @@ class Labeller:
             raise JobError(f"The reward model, with context {context}, gave NaN or infinite rewards.")
         return rewards
 
-    def _label(self, states: list[np.ndarray], actions: np.ndarray, ended: np.ndarray) -> torch.Tensor:
+    def _label(self, states: list[np.ndarray], actions: np.ndarray, ended: np.ndarray, move: Mover) -> torch.Tensor:
         model, (steps, count) = self._model, ended.shape
-        arrays = self._spaces.mask(np.concatenate(states)), actions.reshape(steps * count, *actions.shape[2:])
-        encoded = model.encode(*(torch.as_tensor(array, device=model.device) for array in arrays))
+        if self._spaces.frames:
+            observations = joined_and_masked([move(frames) for frames in states], self._spaces)
+        else:
+            observations = torch.as_tensor(np.concatenate(states), device=model.device)
+        encoded = model.encode(observations, torch.as_tensor(actions, device=model.device).flatten(0, 1))
         back = model.context - 1
         if not back:
             return checked(model.score(encoded[:, None]), steps * count)

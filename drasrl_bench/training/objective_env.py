@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from drasrl_bench.api.stepping import BatchedEnv, TrainingEnv, Transition
 from drasrl_bench.envs.base import Environment, Outcome
@@ -11,6 +13,7 @@ from drasrl_bench.episodes.collect import add_noise
 from drasrl_bench.errors import JobError
 from drasrl_bench.seeding import draw_seeds
 from drasrl_bench.training.curve import ReturnCurve
+from drasrl_bench.training.moving import Mover, joined_and_masked
 from drasrl_bench.training.objectives import Objective
 from drasrl_bench.training.rollouts import Rollout
 
@@ -62,11 +65,18 @@ class ObjectiveEnv(PlainEnv):
         threads: int = 1,
         masked: bool = False,
         noise_levels: Sequence[float] = (),
+        device: str = "cpu",
     ) -> None:
         super().__init__(environment, count, rng, threads, masked)
         self.objective, self.noise_levels = objective, np.resize(noise_levels, count) if len(noise_levels) else None
         self._environment, self._curve, self._threads, self._rng = environment, curve, threads, rng
         self._pending: list[tuple[np.ndarray, np.ndarray, Outcome]] = []
+        self._move, self._masked = Mover(torch.device(device)), masked
+
+    @property
+    def observation_tensor(self) -> Tensor:
+        moved = self._move(self._simulator.observations)
+        return joined_and_masked([moved], self.spaces) if self._masked else moved
 
     @property
     def can_be_saved(self) -> bool:
@@ -88,7 +98,8 @@ class ObjectiveEnv(PlainEnv):
         terminated = np.array([outcome.terminated for outcome in outcomes])
         ended = terminated | [outcome.truncated for outcome in outcomes]
         rollout = Rollout(before, [outcome.reached for outcome in outcomes], np.array(actions), terminated, ended)
-        rewards, learned = self.objective.pay(rollout, true)
+        rewards, learned = self.objective.pay(rollout, true, self._move)
+        self._move.keep_only(self._simulator.observations)
         self._curve.add(true, learned, ended)
         return rewards.astype(np.float32)
 
@@ -128,6 +139,10 @@ class BackendEnv(TrainingEnv):
     @property
     def observations(self) -> np.ndarray:
         return self._env.observations
+
+    @property
+    def observation_tensor(self) -> Tensor:
+        return self._env.observation_tensor
 
     def step(self, actions: np.ndarray) -> Transition:
         return self._env.step(actions)

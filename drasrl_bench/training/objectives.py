@@ -11,6 +11,7 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.errors import JobError
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.moving import Mover
 from drasrl_bench.training.rollouts import Rollout
 from drasrl_bench.training.shaping import Shaper, Shaping
 
@@ -26,7 +27,7 @@ def true_reward(environment: Environment, true: np.ndarray) -> np.ndarray:
 
 class Objective(ABC):
     @abstractmethod
-    def pay(self, rollout: Rollout, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         """(T, N) rewards for RL, and the learned reward for the curve, which is NaN where there is none."""
 
     def relabelled(self) -> np.ndarray | None:
@@ -46,7 +47,7 @@ class RuledObjective(Objective):
     def __init__(self, environment: Environment, rule: Rule = true_reward) -> None:
         self._environment, self._rule = environment, rule
 
-    def pay(self, rollout: Rollout, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         return self._rule(self._environment, true), np.full(true.shape, np.nan)
 
 
@@ -55,8 +56,8 @@ class LearnedObjective(Objective):
         self.model, self.spaces = model, spaces
         self.labeller, self.shaper = Labeller(model, spaces), Shaper(shaping)
 
-    def pay(self, rollout: Rollout, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        raw = self.labeller.label(rollout.before, rollout.actions, rollout.reached, rollout.ended)
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
+        raw = self.labeller.label(rollout.before, rollout.actions, rollout.reached, rollout.ended, move)
         return self.shaper.shape(raw, rollout.actions), self.shaper.shaping.fixed(raw, rollout.actions)
 
     def restart(self) -> None:

@@ -16,6 +16,7 @@ from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.errors import JobError
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.moving import Mover
 from drasrl_bench.training.objectives import LearnedObjective
 from drasrl_bench.training.rollouts import Rollout
 from drasrl_bench.training.shaping import Shaper, Shaping, ShapingSettings, fixes_the_zero
@@ -103,12 +104,12 @@ class Rounds(LearnedObjective):
         self._earlier: list[Rollout] = []
         self._new_steps, self._uncollected = 0, False
 
-    def pay(self, rollout: Rollout, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         if self._uncollected:
             raise JobError("The reward has changed, and the backend went on without taking env.relabelled().")
         self._new.append(rollout)
         self._new_steps += true.size
-        return super().pay(rollout, true)
+        return super().pay(rollout, true, move)
 
     def update(self, policy: Policy, done: int, noise_levels: np.ndarray | None = None) -> None:
         if self._new_steps < max(self._least_steps, 1):

@@ -30,8 +30,8 @@ class ShapingSettings(Section):
         float | None, Paper("A cut leaves the reward flat where a policy is far better than the clone.", 10.0)
     ] = Field(None, gt=0)
     """Then cut a standardised reward at this many standard deviations."""
-    sigmoid: bool = False
-    """Then squash it into (0, 1)."""
+    sigmoid: Literal["auto"] | bool = False
+    """Then squash it into (0, 1). `auto` does unless its least value is exactly 0, as that of a game's score is."""
     offset: Annotated[Literal["auto"] | float, Paper("A reward centred on zero makes falling over free.", 0.0, 0.0)] = (
         "auto"
     )
@@ -46,6 +46,8 @@ class ShapingSettings(Section):
     def shaping(self, ending_sign: int, ranked_rewards: np.ndarray, zero_known: bool = False) -> "Shaping":
         """For a model that gives these rewards to the ranked episodes' steps. Every `Shaping` is built here."""
         values = self.model_dump() | {"mean": ranked_rewards.mean(), "deviation": ranked_rewards.std()}
+        if self.sigmoid == "auto":
+            values["sigmoid"] = bool(ranked_rewards.min() != 0)
         if self.offset == "auto" and zero_known:
             values |= {"offset": 0.0, "mean": 0.0, "normalize": self.normalize.replace("running", "ranked")}
         elif self.offset == "auto":

@@ -19,6 +19,7 @@ from drasrl_bench.api import (
     sample_windows,
 )
 from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
+from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 from drasrl_learners.transformer import TransformerReward
 
 _UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
@@ -67,12 +68,12 @@ class DRASRL(RewardLearner):
 
     name = "drasrl"
     version = "1"
-    needs = ("ranked", "judged")
+    needs = ("demos", "ranked", "judged")
     check_settings = {"iterations": 30, "batch_size": 8, "queue": 2, "learning_rate": 1e-3}
     Model: ClassVar[type[TransformerReward]] = TransformerReward
     """A variant may name a subclass."""
 
-    class Config(JudgingSettings):
+    class Config(PotentialSettings, JudgingSettings):
         context: int = Field(5, ge=1, le=1000)
         """K: the steps in a window."""
         actions: Annotated[bool | Literal["continuous"], _EFFORT] = False
@@ -109,9 +110,10 @@ class DRASRL(RewardLearner):
         on_frames = {"context": 20, "actions": True, "min_gap": 0.0, "batch_size": 16, "weight_decay": 0.0}
         return on_frames | ON_FRAMES if spaces.frames else {}
 
-    def build(self, spaces: Spaces) -> TransformerReward:
-        actions = not spaces.discrete if self.config.actions == "continuous" else self.config.actions
-        return self.Model(spaces, self.config.context, actions, self.config.width)
+    def build(self, spaces: Spaces) -> TransformerReward | Rises:
+        config = self.config
+        actions = not spaces.discrete if config.actions == "continuous" else config.actions
+        return rising(lambda seen: self.Model(seen, config.context, actions, config.width), spaces, config.rise_window)
 
     def loss(self, batch: Batch) -> Tensor:
         """Eq. 10. Override this for a variant with another loss."""
@@ -130,7 +132,13 @@ class DRASRL(RewardLearner):
             loss = loss + distance_loss(features[:new], features[new:], targets, config.temperature)
         return loss
 
-    def fit(self, model: TransformerReward, data: LearnerData, run: Run) -> None:
+    def fit(self, model: TransformerReward | Rises, data: LearnerData, run: Run) -> None:
+        self._train(potential_of(model), data, run)
+        set_scale(model, data.ranked)
+        if "judged" in self.needs:
+            follow(model, data.judged, data.ranked, self.config, run)
+
+    def _train(self, model: TransformerReward, data: LearnerData, run: Run) -> None:
         """Algorithm 1. Queues hold steps, not features, so that every update sees the current model's."""
         config, ranked = self.config, data.ranked
         assert ranked.noise_levels is not None
@@ -155,13 +163,13 @@ class DRASRL(RewardLearner):
             window_levels = np.concatenate([np.full(len(new), levels[index]), levels.repeat(config.queue)])
             returns = model.omega(features).sum(dim=(1, 2))
             loss = self.loss(Batch(features.flatten(1), returns, window_levels, len(new), model.spaces.action_count))
+            if config.order_weight:
+                loss = loss + config.order_weight * order_loss(model, data.demos, ranked, config, run.rng)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             run.log(loss=loss)
             queues[index] = np.concatenate([queues[index], new])[-config.queue :]
-        if "judged" in self.needs:
-            follow(model, data.judged, ranked, config, run)
 
-    def update(self, model: TransformerReward, data: LearnerData, run: Run) -> None:
+    def update(self, model: TransformerReward | Rises, data: LearnerData, run: Run) -> None:
         follow(model, data.judged, data.ranked, self.config, run)

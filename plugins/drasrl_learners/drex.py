@@ -19,6 +19,7 @@ from drasrl_bench.api import (
 )
 from drasrl_learners.ensemble import Ensemble
 from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
+from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 
 _PASSES = (
     "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
@@ -39,10 +40,10 @@ class DREX(RewardLearner):
 
     name = "drex"
     version = "1"
-    needs: ClassVar[tuple[str, ...]] = ("ranked", "judged")
+    needs: ClassVar[tuple[str, ...]] = ("demos", "ranked", "judged")
     check_settings = {"updates": 40, "batch_size": 4, "pairs": 200, "learning_rate": 1e-3}
 
-    class Config(JudgingSettings):
+    class Config(PotentialSettings, JudgingSettings):
         members: int = Field(3, ge=1)
         """Networks in the ensemble, each trained on its own pairs."""
         hidden: tuple[PositiveInt, ...] = (256, 256)
@@ -98,8 +99,10 @@ class DREX(RewardLearner):
             }
         )
 
-    def build(self, spaces: Spaces) -> Ensemble:
-        return Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions, self.config.standardize)
+    def build(self, spaces: Spaces) -> Ensemble | Rises:
+        config = self.config
+        shape = config.members, config.hidden, config.actions, config.standardize
+        return rising(lambda seen: Ensemble(seen, *shape), spaces, config.rise_window)
 
     def snippet_pairs(self, ranked: Episodes, rng: np.random.Generator) -> Snippets:
         """The better snippets, then the worse. The two of a pair are equally long, so that length decides nothing."""
@@ -113,27 +116,30 @@ class DREX(RewardLearner):
         offsets, lengths = np.arange(0, lengths.max(), config.stride), np.tile(lengths, 2)[:, None]
         return Snippets(first[:, None] + np.minimum(offsets, lengths - 1), offsets < lengths)
 
-    def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
-        self.rank(model, data.ranked, run)
+    def fit(self, model: Ensemble | Rises, data: LearnerData, run: Run) -> None:
+        self.rank(model, data.ranked, run, data.demos if self.config.order_weight else None)
         if "judged" in self.needs:
             follow(model, data.judged, data.ranked, self.config, run)
 
-    def update(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+    def update(self, model: Ensemble | Rises, data: LearnerData, run: Run) -> None:
         follow(model, data.judged, data.ranked, self.config, run)
 
-    def rank(self, model: Ensemble, ranked: Episodes, run: Run) -> None:
-        """Train each member on its own pairs of snippets."""
-        config = self.config
-        model.standardize(ranked)
+    def rank(self, model: Ensemble | Rises, ranked: Episodes, run: Run, demos: Episodes | None = None) -> None:
+        """Train each member on its own pairs of snippets and, with `demos`, on the order of time."""
+        config, ensemble = self.config, potential_of(model)
+        ensemble.standardize(ranked)
         for update in run.track(config.members * config.updates):
             if update % config.updates == 0:
-                member = model.member(update // config.updates)
+                member = ensemble.member(update // config.updates)
                 optimizer = member.optimizer(config.learning_rate, config.weight_penalty)
                 snippets = self.snippet_pairs(ranked, run.rng)
             pairs = run.rng.integers(config.pairs, size=config.batch_size)
             returns = member.returns(ranked, snippets[np.concatenate([pairs, pairs + config.pairs])])
             loss = bradley_terry(*returns.chunk(2))
+            if demos:
+                loss = loss + config.order_weight * order_loss(member, demos, ranked, config, run.rng)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             run.log(loss=loss)
+        set_scale(model, ranked)

@@ -9,6 +9,7 @@ from drasrl_bench.api import LearnerData, Run, Spaces
 from drasrl_learners.drex import DREX
 from drasrl_learners.ensemble import Ensemble
 from drasrl_learners.judging import follow
+from drasrl_learners.potentials import Rises, potential_of
 
 
 class TREX(DREX):
@@ -26,13 +27,14 @@ class TREX(DREX):
         snippets = {"pairs": 10_000, "shortest_snippet": 40, "longest_snippet": 40}
         return snippets | {"members": 5, "updates": 10_000, "min_gap": 0.0}
 
-    def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+    def fit(self, model: Ensemble | Rises, data: LearnerData, run: Run) -> None:
         if judged := data.judged:
             levels = 1 - judged.ranks / np.max(judged.ranks)  # to D-REX, a lower level is a better episode
-            self.rank(model, replace(judged.episodes, noise_levels=levels), run)
+            ordered = replace(judged.episodes, noise_levels=levels)
+            self.rank(model, ordered, run, ordered if self.config.order_weight else None)
             follow(model, judged, None, self.config, run)
 
-    def update(self, model: Ensemble, data: LearnerData, run: Run) -> None:
+    def update(self, model: Ensemble | Rises, data: LearnerData, run: Run) -> None:
         if judged := data.judged:
-            model.standardize(judged.episodes)
+            potential_of(model).standardize(judged.episodes)
             follow(model, judged, None, self.config, run)

@@ -55,7 +55,8 @@ class CleanPPO(Backend):
             observations, steps = [], []
             for time in range(horizon):
                 observations.append(env.observations)
-                steps.append(env.step(spaces.from_unit(engine.act(time, observations[-1]))))
+                seen: Any = env.observation_tensor if isinstance(engine, TorchEngine) else observations[-1]
+                steps.append(env.step(spaces.from_unit(engine.act(time, seen))))
             terminated, truncated = np.array([[step.terminated, step.truncated] for step in steps]).swapaxes(0, 1)
             rewards = env.rewards()
             if config.normalize_rewards:

@@ -28,8 +28,8 @@ class TorchEngine:
     def begin(self, horizon: int) -> None:
         self._rows = []
 
-    def _inputs(self, observations: np.ndarray) -> Tensor:
-        inputs = self._policy.normalize(self._run.tensor(observations))
+    def _inputs(self, observations: Tensor) -> Tensor:
+        inputs = self._policy.normalize(observations)
         return inputs.permute(0, 2, 3, 1).contiguous() if self._policy.spaces.frames else inputs
 
     def _heads(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,7 +45,7 @@ class TorchEngine:
         return -0.5 * ((actions - outputs) / log_std.exp()).square().sum(dim=1) - log_std.sum(), log_std.sum()
 
     @torch.no_grad()
-    def act(self, time: int, observations: np.ndarray) -> np.ndarray:
+    def act(self, time: int, observations: Tensor) -> np.ndarray:
         inputs, log_std = self._inputs(observations), self._policy.log_std
         outputs, values = self._heads(inputs)
         if log_std is None:
@@ -60,7 +60,7 @@ class TorchEngine:
 
     @torch.no_grad()
     def values(self, observations: np.ndarray) -> np.ndarray:
-        return self._heads(self._inputs(observations))[1].cpu().numpy()
+        return self._heads(self._inputs(self._run.tensor(observations)))[1].cpu().numpy()
 
     def loss(
         self, inputs: Tensor, actions: Tensor, before: Tensor, gains: Tensor, targets: Tensor, clip: float
@@ -83,9 +83,8 @@ class TorchEngine:
             columns = inputs, actions, self._density(outputs, actions)[0], run.tensor(gains), run.tensor(targets)
         self._optimizer.param_groups[0]["lr"] = learning_rate
         for _ in range(config.epochs):
-            for batch in run.tensor(run.rng.permutation(len(gains))).tensor_split(
-                max(1, len(gains) // config.minibatch)
-            ):
+            order = run.tensor(run.rng.permutation(len(gains)))
+            for batch in order.tensor_split(max(1, len(gains) // config.minibatch)):
                 states, taken, before, gain, target = (column.index_select(0, batch) for column in columns)
                 loss, value_loss = self.loss(states, taken, before, gain, target, clip)
                 self._optimizer.zero_grad()

@@ -1,0 +1,15 @@
+# Settings with which a game is learned in a million steps. Extend it, and add games with their demonstrations.
+bc: {encoder: small, updates: 2000, batch_size: 128, learning_rate: 5e-4}
+demonstrator: &ppo
+  {encoder: small, envs: 32, horizon: 32, minibatch: 256, epochs: 2, learning_rate: 1e-3, clip: 0.2}
+policy:
+  <<: *ppo
+  steps: 1e6
+  normalize_rewards: true
+methods:
+  DRASRL:
+    reward: {learner: drasrl, rise_window: 100, order_weight: 1, context: 4, actions: false, learning_rate: 5e-4}
+  D-REX:
+    reward: {learner: drex, rise_window: 100, order_weight: 1, updates: 1000, batch_size: 2, learning_rate: 5e-4}
+  progress:
+    reward: {learner: progress}
