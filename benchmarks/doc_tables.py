@@ -40,7 +40,7 @@ def by_seed(groups: Sequence[Group]) -> Grid:
     rows = [["Method", "Mean", "As a share of the demonstrations", "Each seed"]]
     for found in groups:
         if values := found.values("return"):
-            share = f"{fmean(values) / found.first.demo_return:.0%}" if found.first.demo_return else "–"
+            share = f"{fmean(values) / found.demo_return:.0%}" if found.demo_return else "–"
             rows.append([f"{found.env}, {found.method}", figure(fmean(values)), share, "; ".join(map(figure, values))])
     return Grid.of("", rows)
 

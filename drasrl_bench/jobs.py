@@ -9,6 +9,7 @@ from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError, JobsFailed
 from drasrl_bench.reporting.frame import as_frame
 from drasrl_bench.reporting.results import read_result
+from drasrl_bench.running.keeping import keep_suite
 from drasrl_bench.running.launching import Launch, failure_report
 from drasrl_bench.suite.cells import expand
 from drasrl_bench.suite.loading import load_suite
@@ -69,6 +70,9 @@ def run(
     if dry_run:
         launch.preview(plan)
         return as_frame({})
+    launch.check(plan)
+    if any(job.path for job in plan.pending):
+        keep_suite(loaded, plan, registry, launch.out)
     failures = launch.carry_out(plan, registry)
     results = as_frame({job.path: read_result(job.path) for job in plan.jobs if job.path and job not in failures})
     if failures:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drasrl_bench.discovery.registry import Registry
-from drasrl_bench.errors import JobsFailed
-from drasrl_bench.pipeline.stages.demos import Demos
+from drasrl_bench.errors import InputError, JobsFailed
+from drasrl_bench.pipeline.stages.demos import Demos, DemosSettings
 from drasrl_bench.publishing import publish, require_ours
 from drasrl_bench.running.launching import Launch, failure_report
 from drasrl_bench.suite.cells import expand
@@ -19,7 +19,13 @@ _HEADING = "# Written by `drasrl-bench demos export`: the suite, reading the dem
 def export_demos(suite: Suite, envs: Sequence[str], plugins: Sequence[Path], launch: Launch) -> list[Path]:
     """Returns the files, the suite's last. Demonstrations are data: not even our own are replaced without force."""
     registry, out = Registry([*suite.plugins, *plugins]), launch.out
-    plan = launch.plan(expand(suite, registry, envs, seeds=suite.seeds[:1]), registry)
+    cells = expand(suite, registry, envs, seeds=suite.seeds[:1])
+    if any(cell.setup.section(DemosSettings).per_seed for cell in cells):
+        raise InputError(
+            "with demos.per_seed each seed has its own demonstrations, and a copy of the suite can name only one file."
+            " For those of seed N, give --set demos.per_seed=false --set demos.seed=N."
+        )
+    plan = launch.plan(cells, registry)
     entries, names = exported(
         suite, [(job.env, job.method, job.nodes["demos"].key) for job in plan.jobs], registry.files
     )

@@ -6,11 +6,11 @@ unseen: {steps: 800_000, checkpoints: 4, episodes: 10}
 envs:
   # recipes/atari-demos.yaml made these files.
   ALE/Qbert-v5:
-    demos: {path: demos/Qbert-v5.npz}
+    demos: {path: demos/atari/Qbert-v5.npz}
   ALE/Breakout-v5:
-    demos: {path: demos/Breakout-v5.npz}
+    demos: {path: demos/atari/Breakout-v5.npz}
   ALE/SpaceInvaders-v5:
-    demos: {path: demos/SpaceInvaders-v5.npz}
+    demos: {path: demos/atari/SpaceInvaders-v5.npz}
 methods:
   BC:
     baseline: bc

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,23 @@ for command in (learn.learn, play.play, inspect.inspect, export.export, run.run,
     app.command()(command)
 for group in (demos, plugins, cache):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"drasrl-bench {version('drasrl-bench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ def run(
 
     def show(files: list[str]) -> None:
         if files:
-            print_tables(load_groups(list(map(Path, files)))[0], metric="pearson" if until == "quality" else None)
+            print_tables(load_groups(list(map(Path, files)))[0])
 
     try:
         results = drasrl_bench.run(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from drasrl_bench.reporting.grids import Grid
     from drasrl_bench.reporting.groups import Group
 
-Format = Literal["rich", "markdown", "latex", "csv", "json"]
+Format = Literal["rich", "markdown", "latex", "tabular", "csv", "json"]
 
 
 def load_groups(
@@ -37,14 +37,16 @@ def load_groups(
 
 
 def _print(tables: Sequence["Grid"], form: Format, head: Sequence[str], rows: Callable[[], Sequence[tuple]]) -> None:
-    from drasrl_bench.reporting import long_form, rendering
+    from drasrl_bench.reporting import latex, long_form, rendering
 
+    texts = {"markdown": rendering.markdown, "latex": latex.latex, "tabular": latex.tabular}
     if form == "rich":
         rendering.print_rich(tables)
-    elif form in ("markdown", "latex"):
-        print("\n".join(map(getattr(rendering, form), tables)), end="")
+    elif form in texts:
+        print("\n".join(map(texts[form], tables)), end="")
     else:
         print(getattr(long_form, f"as_{form}")(head, rows()), end="")
+    if form in ("tabular", "csv", "json"):
         for note in dict.fromkeys(note for table in tables for note in table.notes):
             say(note)
 
@@ -68,9 +70,17 @@ def _print_leads(groups: Sequence["Group"], form: Format, metric: str, against: 
     _print(leads.grids(rows, notes), form, leads.LeadRow._fields, lambda: rows)
 
 
+def _print_seeds(groups: Sequence["Group"], form: Format, metric: str | None) -> None:
+    from drasrl_bench.reporting import seed_rows
+
+    _print(seed_rows.grids(groups, metric), form, seed_rows.SeedRow._fields, lambda: seed_rows.rows(groups, metric))
+
+
 def table(
     paths: options.Results,
-    form: Annotated[Format, Option("--format", help="csv and json give one figure a row.")] = "rich",
+    form: Annotated[
+        Format, Option("--format", help="tabular is LaTeX without the float. csv and json give one figure a row.")
+    ] = "rich",
     published: Annotated[bool, Option("--published", help="Set the paper's figures beside ours.")] = False,
     metric: Annotated[
         str | None, Option(metavar="M", help="One metric, such as return or pearson, with methods as rows.")
@@ -78,18 +88,32 @@ def table(
     against: Annotated[
         str | None, Option(metavar="METHOD", help="Each method's lead over this one, with an interval and a verdict.")
     ] = None,
+    per_seed: Annotated[bool, Option("--per-seed", help="Each seed's own figures.")] = False,
+    reference: Annotated[
+        bool, Option("--reference", help="Add our committed results that had the same conditions.")
+    ] = False,
     envs: options.Envs = None,
     methods: options.Methods = None,
 ) -> None:
     """Print tables of results."""
     from drasrl_bench.reporting.metrics import METRICS, measure_names
 
+    if against and per_seed:
+        raise InputError("--against and --per-seed each give a table of their own. Give one of them.")
     groups, problems = load_groups(paths, envs or (), methods or ())
+    if reference:
+        from drasrl_bench.reporting.reference import with_reference
+
+        groups, notes = with_reference(groups)
+        for note in notes:
+            say(note)
     known = [*METRICS, *measure_names(result for group in groups for result in group.results)]
     if metric is not None and metric not in known:
         raise InputError(f"--metric {metric}: there is no such metric. {suggest(metric, known)}")
     if against:
         _print_leads(groups, form, metric or "return", against)
+    elif per_seed:
+        _print_seeds(groups, form, metric)
     else:
         print_tables(groups, form, metric, published)
     raise typer.Exit(1 if problems else 0)

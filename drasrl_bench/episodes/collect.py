@@ -42,7 +42,7 @@ class Underway:
 def add_noise(
     spaces: Spaces, actions: np.ndarray, levels: np.ndarray, kind: Noise, rng: np.random.Generator
 ) -> np.ndarray:
-    """`uniform` takes a random action with probability ε. `gaussian` adds ε times the action range as deviation."""
+    """`uniform` takes a random action with probability ε. `gaussian` has a standard deviation of ε action ranges."""
     if kind == "gaussian":
         return spaces.from_unit(spaces.to_unit(actions) + 2 * levels[:, None] * rng.standard_normal(actions.shape))
     replaced = rng.random(len(actions)) < levels

@@ -11,7 +11,7 @@ def known_departures(registry: Registry) -> list[Departure]:
     owners: list[tuple[str, type[Settings], str | None]] = [(name, model, None) for name, model in SECTIONS.items()]
     owners += [("reward" if one.kind == "learner" else "policy", one.cls.Config, one.name) for one in registry.entries]
     return [
-        Departure(f"{section}.{key}", mark, plugin)
+        Departure(f"{section}.{key}", mark, plugin, frozenset(model.model_fields))
         for section, model, plugin in owners
         for key, field in model.model_fields.items()
         for mark in field.metadata

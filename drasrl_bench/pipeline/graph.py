@@ -123,11 +123,10 @@ class Planner:
     ) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
         for name, blueprint in blueprints.items():
-            shared_by = STAGES[name].shared_by
-            own_seed = setup.settings["demos"]["seed"] if shared_by == "seeds and methods" else seed
+            own_seed, of_the_job = STAGES[name].seed_for(setup, seed)
             key = digest([blueprint.sha, own_seed, *(nodes[source].key for source in blueprint.inputs)])[:32]
             if key not in self._nodes:
-                whose = {None: [method, f"seed {seed}"], "methods": [f"seed {seed}"]}.get(shared_by, [])
+                whose = [method] * (STAGES[name].shared_by is None) + [f"seed {seed}"] * of_the_job
                 self._nodes[key] = Node(
                     name,
                     key,

@@ -123,6 +123,11 @@ class Stage(ABC):
         return set()
 
     @classmethod
+    def seed_for(cls, setup: Setup, seed: int) -> tuple[int, bool]:
+        """Its own seed in a job of this `seed`, and whether that is the job's alone."""
+        return (setup.settings["demos"]["seed"], False) if cls.shared_by == "seeds and methods" else (seed, True)
+
+    @classmethod
     def planned_steps(cls, setup: Setup) -> int:
         """Its steps of RL, at most."""
         return 0

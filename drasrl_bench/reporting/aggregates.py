@@ -1,5 +1,6 @@
 """Comparing methods across environments, after Agarwal et al. (2021)."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import numpy as np
 
 from drasrl_bench.reporting import statistics
 from drasrl_bench.reporting.grids import EMPTY, Grid
-from drasrl_bench.reporting.groups import Group, unlike
+from drasrl_bench.reporting.groups import Group, difference, unlike
 
 MOST_COMPARED = 8
 TOO_FEW = "too few seeds to tell"
@@ -16,10 +17,15 @@ TOO_FEW = "too few seeds to tell"
 
 @dataclass(frozen=True)
 class Scores:
-    by_method: dict[str, list[np.ndarray]]
-    """Normalised returns: for each environment, one for each seed."""
+    groups: dict[str, list[Group]]
+    """By method, one for each environment."""
     envs: list[str]
     notes: list[str]
+
+    @property
+    def by_method(self) -> dict[str, list[np.ndarray]]:
+        """Normalised returns: for each environment, one for each seed."""
+        return {name: [np.array(group.values("normalized")) for group in some] for name, some in self.groups.items()}
 
 
 def scores(groups: Sequence[Group]) -> Scores:
@@ -30,15 +36,14 @@ def scores(groups: Sequence[Group]) -> Scores:
             rows[group.env].append(group)
     notes, table, budgets = [], {}, set()
     for env, row in rows.items():
-        random, demos = row[0].first.random_return, row[0].first.demo_return
         if reason := unlike(row):
             notes.append(f"{env} is left out: its methods had {reason}.")
-        elif random is None or demos is None or demos <= random:
+        elif any(len(group.values("normalized")) < len(group.values("return")) for group in row):
             notes.append(
                 f"{env} is left out: its demonstrations are not known to beat random play, so they set no scale."
             )
         else:
-            table[env] = {group.method: statistics.normalized(group.values("return"), random, demos) for group in row}
+            table[env] = {group.method: group for group in row}
             budgets |= {group.first.setting("policy.steps") for group in row} - {None}
     methods = list(dict.fromkeys(method for row in table.values() for method in row))
     complete = [method for method in methods if all(method in row for row in table.values())]
@@ -80,13 +85,13 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
 
     compared = list(found.by_method)[:MOST_COMPARED]
     chances = [["Comparison", "Chance of a better run", "Lead", "95% interval", "Verdict"]]
-    for index, ours in enumerate(compared):
-        for theirs in compared[index + 1 :]:
-            pair = found.by_method[ours], found.by_method[theirs]
-            lead, chance = statistics.lead(*pair), statistics.probability_of_improvement(*pair)
-            verdict = {"better": f"{ours} is better", "worse": f"{theirs} is better"}.get(lead.verdict, TOO_FEW)
-            span = EMPTY if lead.low is None or lead.high is None else _span((lead.low, lead.high))
-            chances.append([f"{ours} over {theirs}", f"{chance:.2f}", f"{lead.mean:.2f}", span, verdict])
+    pairs = list(itertools.combinations(compared, 2))
+    for ours, theirs in pairs:
+        lead = difference(found.groups[ours], found.groups[theirs], "normalized").lead(len(pairs))
+        chance = statistics.probability_of_improvement(found.by_method[ours], found.by_method[theirs])
+        verdict = {"better": f"{ours} is better", "worse": f"{theirs} is better"}.get(lead.verdict, TOO_FEW)
+        span = EMPTY if lead.low is None or lead.high is None else _span((lead.low, lead.high))
+        chances.append([f"{ours} over {theirs}", f"{chance:.2f}", f"{lead.mean:.2f}", span, verdict])
 
     notes = [f"Over {', '.join(found.envs)}.", *found.notes]
     if min(len(seeds) for by_env in found.by_method.values() for seeds in by_env) < 10:
@@ -97,6 +102,10 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
     cut = [f"Only the first {MOST_COMPARED} methods are compared."] if len(found.by_method) > MOST_COMPARED else []
     tables = [
         (f"{title}: normalised return (random play 0, demonstrations 1)", means, notes),
-        (f"{title}: one method's lead over another, in normalised return", chances, [statistics.TEST, *cut]),
+        (
+            f"{title}: one method's lead over another, in normalised return",
+            chances,
+            [statistics.the_test(len(pairs)), *cut],
+        ),
     ]
     return [Grid.of(name, rows, said) for name, rows, said in tables if len(rows) > 1], []

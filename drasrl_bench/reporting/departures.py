@@ -7,6 +7,7 @@ from typing import Any
 
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting.groups import Group
+from drasrl_bench.reporting.migration import ADDED_SETTINGS
 from drasrl_bench.settings import Paper
 
 
@@ -16,18 +17,26 @@ class Departure:
     paper: Paper
     plugin: str | None = None
     """The plugin whose setting it is."""
+    plugin_keys: frozenset[str] = frozenset()
+    """All of that plugin's settings. One that is not installed and has them too is taken for a subclass."""
+
+    def concerns(self, values: dict[str, Any], installed: set[str | None]) -> bool:
+        name = values.get("learner") or values.get("backend")
+        inherited = self.plugin_keys - ADDED_SETTINGS.get(self.plugin or "", {}).keys()
+        return self.plugin in (None, name) or (name not in installed and inherited <= values.keys())
 
 
 def in_force(groups: Sequence[Group], departures: Sequence[Departure]) -> list[list[str]]:
     """A row for each departure: setting, value, the papers' value, where it held, and the reason."""
     places: dict[tuple[str, str, str, str], list[Group]] = defaultdict(list)
+    installed = {departure.plugin for departure in departures}
     for departure in departures:
         section, _, key = departure.setting.partition(".")
         for group in groups:
             values = group.first.settings.get(section, {})
             theirs = departure.paper.atari if group.family == "Atari" else departure.paper.mujoco
             ours = group.first.shaping_offset if departure.setting == "shaping.offset" else values.get(key)
-            applies = key in values and departure.plugin in (None, values.get("learner") or values.get("backend"))
+            applies = key in values and departure.concerns(values, installed)
             if applies and theirs is not None and shown(theirs) != shown(ours):
                 places[departure.setting, shown(ours), shown(theirs), departure.paper.reason].append(group)
     rows = []

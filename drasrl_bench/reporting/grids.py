@@ -8,12 +8,13 @@ from statistics import fmean
 
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting import published
-from drasrl_bench.reporting.groups import Group, unlike
-from drasrl_bench.reporting.metrics import measure_names, metric_named
-from drasrl_bench.reporting.statistics import deviation
+from drasrl_bench.reporting.groups import Group, demos_source, difference, unlike
+from drasrl_bench.reporting.metrics import headline, measure_names, metric_named
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS, deviation
 
 DEMONSTRATIONS, LENGTH_ALONE, EMPTY = "Demonstrations", "Length alone", "–"
 MOST_COLUMNS = MOST_WARNINGS = 10
+BOLD = "Bold: the best learned method, and each that a 95% test over seeds cannot tell from it."
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def reference(groups: Sequence[Group], metric: str) -> str:
     if metric != "return":
         values = [value for group in groups for value in group.values("pearson_length")]
         return figure(fmean(values), None, metric) if values else EMPTY
-    sets = {group.first.demos_sha256: returns for group in groups if (returns := group.first.demo_returns)}
+    fewest_first = sorted(groups, key=lambda group: len(group.results))
+    sets = {demos_source(group.first): group.demo_returns for group in fewest_first if group.demo_returns}
     return " / ".join(figure(fmean(returns), deviation(returns)) for returns in sets.values()) or EMPTY
 
 
@@ -107,6 +109,18 @@ def warnings_of(groups: Sequence[Group]) -> list[str]:
     return lines
 
 
+def leaders(row: Sequence[Group], metric: str) -> set[str]:
+    """The learned methods in bold. None where there is nothing to rank, or there are too few seeds for the test."""
+    learned = [group for group in row if group.learned]
+    if len(learned) < 2 or unlike(row) or not metric_named(metric).ranked:
+        return set()
+    if any(len(group.values(metric)) < FEWEST_SEEDS for group in learned):
+        return set()
+    best = max(learned, key=lambda group: fmean(group.values(metric)))
+    leads = {group.method: difference([group], [best], metric).lead(len(learned) - 1) for group in learned}
+    return {method for method, lead in leads.items() if lead.verdict != "worse"}
+
+
 def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) -> Grid | None:
     """Environments as rows and methods as columns. None if no group has this metric."""
     groups = [group for group in groups if group.values(metric)]
@@ -126,19 +140,10 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     rows, notes = [[Entry(text) for text in ("Environment", *beside, *columns)]], []
     for env, cells in by_env.items():
         row = list(cells.values())
-        means = {name: fmean(group.values(metric)) for name, group in cells.items() if group.learned}
-        ranked = means and not unlike(row) and metric_named(metric).ranked
-        best = max(means.values()) if ranked else None
-        entries = [
-            (
-                Entry(measured(cells[name], metric), best is not None and means.get(name) == best)
-                if name in cells
-                else Entry(EMPTY)
-            )
-            for name in columns
-        ]
+        bold = leaders(row, metric)
+        entries = [Entry(measured(cells[name], metric) if name in cells else EMPTY, name in bold) for name in columns]
         rows.append([Entry(env), *(Entry(reference(row, metric)) for _ in beside), *entries])
-        notes += _notes(env, row, metric)
+        notes += [BOLD] * bool(bold) + _notes(env, row, metric)
         quotes = [published.quote(row[0].env_id, name, metric) for name in (*beside, *columns)]
         if quote and any(quotes):
             texts = [figure(found.mean, found.spread, metric) if found else EMPTY for found in quotes]
@@ -177,7 +182,8 @@ def grids(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Grid
     """A `metric`, or many methods, turns a table. Warnings stand under the first of their jobs' tables."""
     made = []
     for title, members in by_family(groups).items():
-        names, warnings = [metric] if metric else [*outcomes(members), "pearson"], warnings_of(members)
+        correlations = [headline(group.first for group in members), *["pearson"] * quote]
+        names, warnings = [metric] if metric else [*outcomes(members), *correlations], warnings_of(members)
         tables = [table for name in names if (table := grid(title, members, name, quote))]
         if tables:
             tables[0].notes.extend(warnings[:MOST_WARNINGS])

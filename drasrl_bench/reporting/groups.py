@@ -4,17 +4,20 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.files import digest
 from drasrl_bench.names import short_name
+from drasrl_bench.reporting import statistics
 from drasrl_bench.reporting.metrics import metric_named
 from drasrl_bench.reporting.results import Result
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The seeds of one method in one environment, all with the same settings and demonstrations."""
+    """The seeds of one method in one environment, all with the same settings and source of demonstrations."""
 
     suite: str
     env: str
@@ -41,9 +44,27 @@ class Group:
     def learned(self) -> bool:
         return self.first.baseline is None
 
-    def values(self, metric: str) -> list[float]:
+    @property
+    def per_seed(self) -> bool:
+        return bool(self.first.setting("demos.per_seed"))
+
+    @property
+    def demo_returns(self) -> list[float]:
+        """Of each episode or, where each seed has its own demonstrations, the mean of each seed's."""
+        if not self.per_seed:
+            return self.first.demo_returns or []
+        return [fmean(result.demo_returns) for result in self.results if result.demo_returns]
+
+    @property
+    def demo_return(self) -> float | None:
+        return fmean(self.demo_returns) if self.demo_returns else None
+
+    def by_seed(self, metric: str) -> dict[int, float]:
         of, results = metric_named(metric).of, self.results if self.rewarded or metric != "return" else ()
-        return [value for result in results if (value := of(result)) is not None]
+        return {result.seed: value for result in results if (value := of(result)) is not None}
+
+    def values(self, metric: str) -> list[float]:
+        return list(self.by_seed(metric).values())
 
     def missing_seeds(self, metric: str) -> list[int]:
         planned = {seed for result in self.results for seed in result.planned_seeds}
@@ -52,9 +73,26 @@ class Group:
         return sorted(planned - present) if planned & present else []
 
 
+def difference(ours: Sequence[Group], theirs: Sequence[Group], metric: str) -> statistics.Difference:
+    """Each side has a group for each environment. Seeds are paired if each has its own demonstrations on both."""
+
+    def sets(group: Group) -> list[str | None]:
+        return [result.demos_sha256 for result in group.results if metric_named(metric).of(result) is not None]
+
+    paired = all(one.per_seed and sets(one) == sets(other) for one, other in zip(ours, theirs, strict=True))
+    return statistics.difference([one.values(metric) for one in ours], [one.values(metric) for one in theirs], paired)
+
+
+def demos_source(result: Result) -> str | None:
+    """The demonstrations themselves or, where each seed has its own, how they are made."""
+    if not result.setting("demos.per_seed"):
+        return result.demos_sha256
+    return digest([result.settings["demos"], result.settings.get("demonstrator")])
+
+
 def _flat(result: Result) -> dict[str, Any]:
     flat = {f"{section}.{key}": value for section, values in result.settings.items() for key, value in values.items()}
-    return flat | {"demonstrations": result.demos_sha256 and result.demos_sha256[:8]}
+    return flat | {"demonstrations": (demos_source(result) or "")[:8]}
 
 
 def _alike(one: Result, other: Result) -> bool:
@@ -63,11 +101,8 @@ def _alike(one: Result, other: Result) -> bool:
         same_origin = one.behaviour == other.behaviour
     else:
         same_origin = bool(one.behaviour or other.behaviour) or one.recipe == other.recipe
-    return same_origin and (one.code, one.demos_sha256, one.settings) == (
-        other.code,
-        other.demos_sha256,
-        other.settings,
-    )
+    same_demos = one.setting("demos.per_seed") or one.demos_sha256 == other.demos_sha256
+    return same_origin and same_demos and (one.code, one.settings) == (other.code, other.settings)
 
 
 def _apart(same_name: list[Result]) -> list[list[Result]]:
@@ -124,7 +159,7 @@ def unlike(groups: Sequence[Group]) -> str | None:
     """What keeps these groups of one environment from being ranked against each other, if anything."""
     results = [group.first for group in groups]
     conditions: dict[str, set[Any]] = {
-        "demonstrations": {result.demos_sha256 for result in results},
+        "demonstrations": {demos_source(result) for result in results},
         "environment settings": {json.dumps(result.settings.get("env"), sort_keys=True) for result in results},
         "versions of the environment": {result.behaviour for result in results} - {None},
         "RL budgets": {result.setting("policy.steps") for result in results} - {None},

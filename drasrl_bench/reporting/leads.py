@@ -7,7 +7,7 @@ from typing import NamedTuple
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.reporting import statistics
 from drasrl_bench.reporting.grids import EMPTY, Grid, figure
-from drasrl_bench.reporting.groups import Group, unlike
+from drasrl_bench.reporting.groups import Group, difference, unlike
 from drasrl_bench.reporting.metrics import metric_named
 
 _UNRANKED = {"better": "higher", "worse": "lower"}
@@ -28,8 +28,16 @@ class LeadRow(NamedTuple):
     verdict: str
 
 
+def _still_open(group: Group, found: statistics.Difference, comparisons: int) -> str:
+    if found.error is None:
+        return f"{group.env}, {group.method}: an interval needs {statistics.FEWEST_SEEDS} seeds of each method."
+    seeds = found.seeds_needed(comparisons)
+    needed = f"about {seeds}" if seeds else f"more than {statistics.MOST_SEEDS:,}"
+    return f"{group.env}, {group.method}: a lead of this size would take {needed} seeds to show."
+
+
 def rows(groups: Sequence[Group], against: str, metric: str) -> tuple[list[LeadRow], list[str]]:
-    """And a note for each pair that cannot be compared."""
+    """And a note for each pair that cannot be compared, or that is still open."""
     others = {
         (group.suite, group.env): group
         for group in groups
@@ -38,7 +46,7 @@ def rows(groups: Sequence[Group], against: str, metric: str) -> tuple[list[LeadR
     if not others:
         names = [group.method for group in groups if group.values(metric)]
         raise InputError(f"--against {against}: no result with a {metric} has this method. {suggest(against, names)}")
-    found, notes = [], []
+    pairs, found, notes = [], [], []
     for group in groups:
         other, ours = others.get((group.suite, group.env)), group.values(metric)
         if other is None or other is group or not ours:
@@ -46,9 +54,12 @@ def rows(groups: Sequence[Group], against: str, metric: str) -> tuple[list[LeadR
         if reason := unlike([group, other]):
             notes.append(f"{group.env}: {group.method} is not compared with {other.method}: they had {reason}.")
             continue
-        lead, count = statistics.lead([ours], [other.values(metric)]), min(len(ours), len(other.values(metric)))
+        pairs.append((group, other, difference([group], [other], metric)))
+    for group, other, one in pairs:
+        lead = one.lead(len(pairs))
+        notes += [_still_open(group, one, len(pairs))] if lead.verdict == "unclear" else []
         verdict = lead.verdict if metric_named(metric).ranked else _UNRANKED.get(lead.verdict, lead.verdict)
-        found.append(LeadRow(group.suite, group.env, group.method, other.method, metric, *lead, count, verdict))
+        found.append(LeadRow(group.suite, group.env, group.method, other.method, metric, *lead, one.seeds, verdict))
     return found, notes
 
 
@@ -64,7 +75,7 @@ def grids(found: Sequence[LeadRow], notes: Sequence[str]) -> list[Grid]:
         Grid.of(
             f"{suite}: lead over {found[0].against} in {metric_named(found[0].metric).title}",
             texts,
-            [statistics.TEST, *notes],
+            [statistics.the_test(len(found)), *notes],
         )
         for suite, texts in by_suite.items()
     ]

@@ -28,13 +28,11 @@ class Row(NamedTuple):
 
 
 def rows(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Row]:
-    """The row of the demonstrations is over their episodes; every other is over seeds."""
+    """The row of the demonstrations is over their episodes, unless each seed has its own; every other is over seeds."""
     ours, theirs = [], []
     for group in groups:
         series = (
-            [(DEMONSTRATIONS, "return", group.first.demo_returns or [])]
-            if metric in (None, "return") and group.rewarded
-            else []
+            [(DEMONSTRATIONS, "return", group.demo_returns)] if metric in (None, "return") and group.rewarded else []
         )
         series += [
             (group.method, name, group.values(name))

@@ -70,6 +70,14 @@ def return_(result: Result) -> float | None:
     return result.mean_return
 
 
+@metric("normalised return (random play 0, its own demonstrations 1)")
+def normalized(result: Result) -> float | None:
+    ours, random, demos = result.mean_return, result.random_return, result.demo_return
+    if ours is None or random is None or demos is None or demos <= random:
+        return None
+    return (ours - random) / (demos - random)
+
+
 @reward_metric("Pearson's r of learned and true episode returns")
 def pearson(episodes: Labelled) -> float | None:
     return statistics.pearson(episodes.totals(episodes.learned), episodes.totals(episodes.true))
@@ -152,6 +160,12 @@ def answers(result: Result) -> float | None:
 @metric("seconds of computing, shared stages included", ranked=False)
 def seconds(result: Result) -> float | None:
     return sum(stage.seconds for stage in result.stages.values())
+
+
+def headline(results: Iterable[Result]) -> str:
+    """A correlation that does not depend on the reward's zero, which a ranking loss leaves free."""
+    unstandardized = any(result.setting("shaping.normalize") == "none" for result in results)
+    return "pearson_local" if unstandardized else "pearson_shaped"
 
 
 def measure_names(results: Iterable[Result]) -> list[str]:

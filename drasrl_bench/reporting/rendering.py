@@ -1,4 +1,4 @@
-"""Tables for a terminal, Markdown and LaTeX. In each, a name stays text."""
+"""Tables for a terminal and for Markdown. In each, a name stays text."""
 
 import re
 import sys
@@ -12,31 +12,6 @@ from rich.text import Text
 
 from drasrl_bench.names import printable
 from drasrl_bench.reporting.grids import Entry, Grid
-
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "`": r"\textasciigrave{}",
-    "±": r"$\pm$",
-    "–": "--",
-    "−": "$-$",
-    "…": r"\ldots{}",
-    **{
-        letter: f"$\\{name}$"
-        for letter, name in zip(
-            "αβγδεηλμρστω",
-            ("alpha", "beta", "gamma", "delta", "epsilon", "eta", "lambda", "mu", "rho", "sigma", "tau", "omega"),
-            strict=True,
-        )
-    },
-}
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -89,39 +64,3 @@ def markdown(grid: Grid) -> str:
     rows.insert(1, [":--", *["--:"] * (len(rows[0]) - 1)])
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return "\n\n".join([markdown_text(grid.title), table, *map(markdown_text, grid.notes)]) + "\n"
-
-
-def latex_text(text: str) -> str:
-    """pdfLaTeX stops at a character that it has no glyph for, so one beyond Latin-1 is given by its number."""
-    return "".join(_LATEX.get(c, c if c <= "\xff" else f"(U+{ord(c):04X})") for c in printable(text))
-
-
-def latex(grid: Grid) -> str:
-    """A `table` environment that needs no package."""
-
-    def cell(entry: Entry) -> str:
-        text = re.sub(r"^-(?=\d)", "$-$", latex_text(entry.text))
-        return rf"\textbf{{{text}}}" if entry.bold else rf"\textit{{{text}}}" if entry.quoted else text
-
-    head, *body = [" & ".join(map(cell, row)) + r" \\" for row in grid.rows]
-    tabular = [
-        rf"\begin{{tabular}}{{l{'r' * (len(grid.rows[0]) - 1)}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-    ]
-    notes = [rf"\par {{\footnotesize {latex_text(note)}}}" for note in grid.notes]
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            rf"\caption{{{latex_text(grid.title)}}}",
-            *tabular,
-            *notes,
-            r"\end{table}",
-            "",
-        ]
-    )

@@ -52,6 +52,8 @@ class Curve(_Record):
     steps: list[int]
     true_return: list[float] | None
     learned_return: list[float] | None
+    per_step: bool = False
+    """Too few episodes ended, so these are the mean rewards of a step."""
 
 
 class Series(_Record):

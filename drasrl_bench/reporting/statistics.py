@@ -8,7 +8,7 @@ import numpy as np
 RESAMPLES = 2000
 FEWEST_SEEDS = 3
 """With fewer seeds than this, no interval is given."""
-TEST = "Intervals are Welch's, over seeds. They are not widened for the number of comparisons."
+POWER, MOST_SEEDS = 0.8, 1000
 
 
 class Lead(NamedTuple):
@@ -23,24 +23,64 @@ class Lead(NamedTuple):
         return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
 
 
-def lead(ours: Sequence[Any], theirs: Sequence[Any]) -> Lead:
-    """The one test of significance: our mean less theirs, averaged over environments, with Welch's 95% interval.
+class Difference(NamedTuple):
+    """Of two means, with what the one test of significance needs."""
+
+    mean: float
+    error: float | None
+    """Its standard error. None with too few seeds."""
+    freedom: float
+    seeds: int
+    """Of the smallest sample."""
+
+    def lead(self, comparisons: int = 1) -> Lead:
+        """With a 95% interval, widened by Bonferroni's rule so that so many of them hold together."""
+        from scipy.special import stdtrit
+
+        if self.error is None:
+            return Lead(self.mean, None, None)
+        margin = float(stdtrit(self.freedom, 1 - 0.025 / comparisons) * self.error)
+        return Lead(self.mean, self.mean - margin, self.mean + margin)
+
+    def seeds_needed(self, comparisons: int = 1) -> int | None:
+        """With so many, a true lead of this size is found with a chance of `POWER`. None beyond `MOST_SEEDS`."""
+        from scipy.special import stdtrit
+
+        if self.error is None:
+            return None
+        seeds = np.arange(self.seeds + 1, MOST_SEEDS + 1)
+        freedom = self.freedom * (seeds - 1) / (self.seeds - 1)
+        quantiles = stdtrit(freedom, 1 - 0.025 / comparisons) + stdtrit(freedom, POWER)
+        enough = seeds[quantiles * self.error * np.sqrt(self.seeds / seeds) < abs(self.mean)]
+        return int(enough[0]) if len(enough) else None
+
+
+def difference(ours: Sequence[Any], theirs: Sequence[Any], paired: bool = False) -> Difference:
+    """Our mean less theirs, averaged over environments, as Welch has it; or, if `paired`, seed by seed.
 
     Each side has a sample for each environment. A single number, such as the demonstrations' mean, counts as exact.
     """
-    from scipy.stats import t
-
+    if paired:
+        ours, theirs = [np.subtract(*pair) for pair in zip(ours, theirs, strict=True)], [0.0] * len(ours)
     mean = float(np.mean([np.mean(one) - np.mean(other) for one, other in zip(ours, theirs, strict=True)]))
     samples = [sample for sample in (*ours, *theirs) if np.ndim(sample)]
     sizes = np.array([len(sample) for sample in samples])
-    if sizes.min() < FEWEST_SEEDS:
-        return Lead(mean, None, None)
+    if (seeds := int(sizes.min())) < FEWEST_SEEDS:
+        return Difference(mean, None, 0, seeds)
     parts = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes / len(ours) ** 2
-    if not parts.any():
-        return Lead(mean, mean, mean)
-    freedom = 1 / np.sum((parts / parts.sum()) ** 2 / (sizes - 1))
-    margin = float(t.ppf(0.975, freedom) * np.sqrt(parts.sum()))
-    return Lead(mean, mean - margin, mean + margin)
+    freedom = 1 / np.sum((parts / parts.sum()) ** 2 / (sizes - 1)) if parts.any() else seeds - 1
+    return Difference(mean, float(np.sqrt(parts.sum())), float(freedom), seeds)
+
+
+def lead(ours: Sequence[Any], theirs: Sequence[Any]) -> Lead:
+    """For a comparison that stands alone."""
+    return difference(ours, theirs).lead()
+
+
+def the_test(comparisons: int) -> str:
+    """For a table's notes."""
+    widened = f", and widened by Bonferroni's rule so that all {comparisons} hold together" * (comparisons > 1)
+    return f"Intervals are Welch's over seeds, or paired where each seed has its own demonstrations{widened}."
 
 
 def pearson(x: Any, y: Any) -> float | None:
@@ -80,11 +120,6 @@ def neighbour_correlation(points: Any, values: Any, neighbours: int = 10) -> flo
 def deviation(values: Sequence[float]) -> float | None:
     """The sample standard deviation. One value has none."""
     return float(np.std(values, ddof=1)) if len(values) > 1 else None
-
-
-def normalized(returns: Any, random: float, demonstrations: float) -> np.ndarray:
-    """On a scale where random play is 0 and the demonstrations are 1."""
-    return (np.asarray(returns, dtype=float) - random) / (demonstrations - random)
 
 
 def interquartile_mean(values: Any) -> Any:

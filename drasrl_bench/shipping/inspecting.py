@@ -20,7 +20,7 @@ from drasrl_bench.files import require_free, write_text
 from drasrl_bench.names import printable
 from drasrl_bench.pipeline.stages.demos import Demos
 from drasrl_bench.pipeline.stages.ranked import Ranked
-from drasrl_bench.reporting.report.figures import STYLE
+from drasrl_bench.reporting.report.style import STYLE
 from drasrl_bench.shipping import probes
 from drasrl_bench.shipping.folder import TrainedFolder
 from drasrl_bench.training.shaping import Shaping, finite_rewards

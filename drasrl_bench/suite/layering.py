@@ -25,7 +25,7 @@ class _Layer:
 
 def _of_a_file(model: type[Section], merged: Located, values: dict[str, Any]) -> dict[str, Any]:
     """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
-    name, keys, kept = model.section, list(merged), ("seed", "scores", *model.for_files)
+    name, keys, kept = model.section, list(merged), ("seed", "per_seed", "scores", *model.for_files)
     if values["scores"] not in (None, *FROM_THE_EPISODES):
         if not (file := merged.places["scores"].resolve(values["scores"])).is_file():
             raise InputError(
@@ -39,6 +39,11 @@ def _of_a_file(model: type[Section], merged: Located, values: dict[str, Any]) ->
                 raise InputError(f"{merged.places[key]}: {name}.{key} is for a file, and there is no {name}.path.")
         return values
     place = merged.places["path"]
+    if values["per_seed"]:
+        raise InputError(
+            f"{merged.places['per_seed']}: {name}.per_seed needs a demonstrator for each seed, but {place} reads one"
+            f" set from a file. Set {name}.path to null, or {name}.per_seed to false."
+        )
     for key in keys[keys.index("path") + 1 :]:
         if key not in kept:
             raise InputError(

@@ -1,8 +1,5 @@
 """From a suite's file, the files it extends and `--set`, to its checked structure."""
 
-import itertools
-import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +11,8 @@ from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.files import bundled, safe_name
 from drasrl_bench.pipeline.methods import BASELINES, SECTIONS
 from drasrl_bench.settings import Seed, Settings
-from drasrl_bench.suite.located import Assignments, Located, Place, nest, plain, read_assignments, read_yaml
+from drasrl_bench.suite import sweeps
+from drasrl_bench.suite.located import Assignments, Located, Place, read_assignments, read_yaml
 from drasrl_bench.suite.slurm_settings import SlurmSettings
 from drasrl_bench.suite.validation import check_keys, validate
 
@@ -142,10 +140,6 @@ def _present(entries: Located, group: str, valid: Sequence[str], where: str) -> 
     return kept
 
 
-def _label(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(plain(value), separators=(",", ":"))
-
-
 def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str], room: int) -> list[MethodEntry]:
     baseline = entries.get("baseline")
     if baseline is not None and str(baseline) not in BASELINES:
@@ -165,26 +159,12 @@ def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str]
         check_keys(entries.section(kind), SECTIONS, f"in '{kind}' of '{name}'")
 
     sweep = entries.section("sweep")
-    for key, values in sweep.items():
-        if not isinstance(values, list) or not values or "." not in key:
-            raise InputError(
-                f"{sweep.places[key]}: a sweep gives a setting and its values, as in reward.context: [1, 5]."
-            )
-        check_keys(nest(key, True, sweep.places[key]), SECTIONS, "in a sweep")
-    if math.prod(map(len, sweep.values())) > room:
+    if sweeps.size(sweep) > room:
         raise InputError(f"{place}: with '{name}' the suite has more than {MAX_JOBS:,} jobs, the limit.")
-    short = [key.partition(".")[2] for key in sweep]
-    titles = short if len(set(short)) == len(short) else list(sweep)
-    methods = []
-    for values in itertools.product(*sweep.values()):
-        swept = Located()
-        for key, value in zip(sweep, values, strict=True):
-            swept = nest(key, value, sweep.places[key]).over(swept)
-        suffix = "".join(f" {title}={_label(value)}" for title, value in zip(titles, values, strict=True))
-        methods.append(
-            MethodEntry(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
-        )
-    return methods
+    return [
+        MethodEntry(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
+        for suffix, swept in sweeps.variants(sweep)
+    ]
 
 
 def _check_paths(named: Sequence[tuple[str, Place]]) -> None:
@@ -217,7 +197,7 @@ def structure(entries: Located, path: Path, assignments: Assignments = ()) -> Su
         room = MAX_JOBS // (len(envs) * len(checked.seeds)) - len(methods)
         methods += _methods(method, listed[method], listed.places[method], list(entries.section("envs")), room)
     for method in listed:
-        for key in listed[method].section("sweep"):
+        for key in sweeps.swept_keys(listed[method].section("sweep")):
             section, _, setting = key.partition(".")
             if setting in overrides.section(section):
                 raise InputError(

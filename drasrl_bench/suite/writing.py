@@ -25,8 +25,12 @@ def as_yaml(entries: dict[str, Any]) -> str:
     return yaml.dump(entries, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def _rebased(entries: Any, folder: Path) -> Any:
-    """Plain values, with each path under `demos` made relative to `folder`."""
+def _seen_from(folder: Path | None, path: Path) -> str:
+    return os.path.relpath(path.resolve(), folder.resolve()) if folder else str(path.resolve())
+
+
+def _rebased(entries: Any, folder: Path | None) -> Any:
+    """Plain values, with each path under `demos` made relative to `folder`, or without one absolute."""
     if not isinstance(entries, Located):
         return plain(entries)
     values = {str(key): plain(value) if key == "kwargs" else _rebased(value, folder) for key, value in entries.items()}
@@ -34,7 +38,7 @@ def _rebased(entries: Any, folder: Path) -> Any:
     for key in ("path", "scores"):
         if isinstance(name := demos.get(key), str) and (key == "path" or name not in FROM_THE_EPISODES):
             path = demos.places[key].resolve(name)  # where there is no such file, it is a Minari id
-            values["demos"][key] = os.path.relpath(path.resolve(), folder.resolve()) if path.exists() else name
+            values["demos"][key] = _seen_from(folder, path) if path.exists() else name
     return values
 
 
@@ -55,7 +59,7 @@ def layers_of(method: dict[str, Any]) -> list[dict[str, Any]]:
     return [method, *filter(None, [*map(method.get, KINDS), *(method.get("envs") or {}).values()])]
 
 
-def flatten(suite: Suite, folder: Path) -> dict[str, Any]:
+def flatten(suite: Suite, folder: Path | None) -> dict[str, Any]:
     """The suite for a file in `folder`, with what it extends and what `--set` changed written in."""
     entries, overrides = {"name": suite.name} | _rebased(suite.entries, folder), _rebased(suite.overrides, folder)
     of_envs = {key: overrides.pop(key) for key in ENV_KEYS if key in overrides}
@@ -69,5 +73,5 @@ def flatten(suite: Suite, folder: Path) -> dict[str, Any]:
         for layer in layers_of(method):
             _lay(layer, overrides, only_over=True)
     if suite.plugins:
-        entries["plugins"] = [os.path.relpath(path.resolve(), folder.resolve()) for path in suite.plugins]
+        entries["plugins"] = [_seen_from(folder, path) for path in suite.plugins]
     return entries

@@ -7,7 +7,7 @@ import numpy as np
 
 from drasrl_bench.reporting.results import Curve
 
-POINTS = 50
+POINTS, FEWEST_POINTS = 50, 2
 
 
 class ReturnCurve:
@@ -18,6 +18,7 @@ class ReturnCurve:
         self._steps = 0
         self._open = np.zeros((count, 2))
         self._bins = np.zeros((POINTS, 4))  # episodes; the sums of their last step, true return and learned return
+        self._by_step = np.zeros((POINTS, 4))  # the same, of single steps
 
     def add(self, true: np.ndarray, learned: np.ndarray, ended: np.ndarray) -> None:
         """(T, N) rewards, NaN where there are none, and where episodes ended."""
@@ -28,6 +29,9 @@ class ReturnCurve:
             self._bins[min((step - 1) // self._width, POINTS - 1)] += (1, step, *(totals[time, slot] - counted[slot]))
             counted[slot] = totals[time, slot]
         self._open = totals[-1] - counted
+        steps = self._steps + np.arange(1, len(ended) + 1) * ended.shape[1]
+        rows = np.column_stack([np.ones(len(steps)), steps, true.mean(axis=1), learned.mean(axis=1)])
+        np.add.at(self._by_step, np.minimum((steps - 1) // self._width, POINTS - 1), rows)
         self._steps += ended.size
 
     def restart(self) -> None:
@@ -43,15 +47,21 @@ class ReturnCurve:
         return {name: value for name, value in named if math.isfinite(value)}
 
     def points(self) -> Curve:
-        steps, true, learned = self._means().T
+        """Where episodes ended at too few moments to make a line, the mean rewards of a step stand in."""
+        means, seen = self._means(), self._by_step[self._by_step[:, 0] > 0]
+        per_step = len(means) < min(FEWEST_POINTS, len(seen))
+        steps, true, learned = (seen[:, 1:] / seen[:, :1] if per_step else means).T
+        digits = 5 if per_step else 2
         return Curve(
+            per_step=per_step,
             steps=steps.round().astype(int).tolist(),
-            true_return=true.round(2).tolist() if np.isfinite(true).all() else None,
-            learned_return=learned.round(2).tolist() if np.isfinite(learned).all() else None,
+            true_return=true.round(digits).tolist() if np.isfinite(true).all() else None,
+            learned_return=learned.round(digits).tolist() if np.isfinite(learned).all() else None,
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"steps": self._steps, "open": self._open, "bins": self._bins}
+        return {"steps": self._steps, "open": self._open, "bins": self._bins, "by_step": self._by_step}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._steps, self._open, self._bins = state["steps"], state["open"], state["bins"]
+        self._by_step = state["by_step"]

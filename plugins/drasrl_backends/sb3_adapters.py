@@ -61,7 +61,7 @@ class SACPolicy(Policy):
 class VectorAdapter(VecEnv):
     """Observations go through the policy's own normaliser, which is saved with it; `observe` keeps that up to date.
 
-    With `gamma`, `wrapped` scales rewards by the deviation of their discounted return.
+    With `gamma`, `wrapped` scales rewards by the standard deviation of their discounted return.
     """
 
     def __init__(self, env: TrainingEnv, policy: Policy, gamma: float | None, observe: bool) -> None:

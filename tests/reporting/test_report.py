@@ -9,8 +9,15 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
-from drasrl_bench.reporting.report import videos
-from support import ROOT, run_here, tiny_suite
+from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.pipeline.departures import known_departures
+from drasrl_bench.reporting import latex
+from drasrl_bench.reporting.departures import in_force
+from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.report import curves, figures, tables, videos
+from drasrl_bench.training.curve import ReturnCurve
+from drasrl_learners import DRASRL
+from support import ROOT, made_up_result, run_here, tiny_suite
 
 HOSTILE = "A_b & 50% <x> =1+1"
 
@@ -31,10 +38,10 @@ def test_the_report_is_made_from_result_files_alone_and_names_stay_text(cli):
         page.count("<img")
         == len(list(Path("deep/report-files").glob("*.pdf")))
         == len(list(Path("deep/report-files").glob("*.svg")))
-        == 7
+        == 8
     )
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
-    assert all(f"Table {number}:" in page for number in range(1, 6)) and "ranked.idle_episodes" in page
+    assert "Beside the paper" not in page and "Losses" in page
     assert "never imports code" in err and "No videos of Cart" in page
 
 
@@ -67,13 +74,17 @@ def test_the_camera_follows_a_robot_that_has_run_far():
 @pytest.mark.browser
 def test_the_latex_tables_compile(cli):
     hostile_results()
+    made_up_result("".join(map(chr, range(0xA1, 0x180))), suite="letters")
+    made_up_result("Dvor\u030cák", suite="name")
     cli("report", "results", "--no-videos")
     Path("printed.tex").write_text(cli("table", "results", "--format", "latex", "--published")[1], encoding="utf-8")
     inputs = "".join(
         f"\\input{{{path.as_posix()}}}\\clearpage\n"
         for path in [Path("printed.tex"), *Path("report-files").glob("*.tex")]
     )
-    Path("all.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{inputs}\\end{{document}}\n")
+    Path("all.tex").write_text(
+        f"\\documentclass[twocolumn]{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{inputs}\\end{{document}}\n"
+    )
     compiled = subprocess.run(
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"],
         capture_output=True,
@@ -117,3 +128,39 @@ def test_the_report_of_quick_in_a_browser_with_no_network(cli):
                     pytest.fail("a video does not play")
             page.screenshot(path=Path(os.environ.get("SCREENSHOTS", "."), f"{name}.png"), full_page=True)
             assert not complaints
+
+
+def test_the_papers_tables_hold_the_users_methods_and_nothing_that_is_only_quoted():
+    results = [made_up_result(method, env="Hopper-v5") for method in ("D-REX", "mine")]
+    (table,) = tables.paper_tables(group(results))
+    assert [entry.text for entry in table.rows[0]] == ["Environment", "Source", "Demonstrations", "D-REX", "mine"]
+    assert len(table.rows) == 3 and not tables.paper_tables(group([made_up_result()]))
+    assert "Table 1" not in latex.latex(table)
+
+
+def test_a_subclass_departs_from_the_paper_as_its_parent_does():
+    settings = {"reward": DRASRL.Config().model_dump() | {"learner": "variant"}}
+    other = {"reward": {"learner": "other", "unit_features": True}}
+    known = known_departures(Registry())
+    found = [in_force(group([made_up_result(env="Hopper-v5", settings=one)]), known) for one in (settings, other)]
+    assert "reward.unit_features" in [row[0] for row in found[0]] and not found[1]
+
+
+def test_a_band_is_the_seeds_mean_and_standard_deviation():
+    steps, mean, spread = curves.band([([0, 10], [0, 10]), ([2, 10], [4, 12])])
+    assert (steps[0], steps[-1]) == (2, 10) and np.allclose(mean, steps + 1) and np.allclose(spread, 2**0.5)
+
+
+def test_a_run_in_which_no_episode_ends_has_a_curve_of_rewards():
+    curve = ReturnCurve(2, 8)
+    curve.add(np.arange(8.0).reshape(4, 2), np.ones((4, 2)), np.zeros((4, 2), bool))
+    points = curve.points()
+    assert points.per_step and (points.steps, points.true_return) == ([2, 4, 6, 8], [0.5, 2.5, 4.5, 6.5])
+    figure = curves.returns(group([made_up_result(curve=points)]), {"A": "red"}, per_step=True)
+    assert figure.axes[0].get_ylabel() == "true reward a step"
+
+
+def test_the_gain_is_drawn_against_the_demonstrations():
+    results = [made_up_result(env=f"E{level}", returns=[3 * level], demo_returns=[level]) for level in (20, 10)]
+    assert figures.gains(group(results), {"A": "red"}).axes[0].lines[0].get_xydata().tolist() == [[10, 30], [20, 60]]
+    assert figures.gains(group(results[:1]), {"A": "red"}) is None

@@ -4,7 +4,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drasrl_bench.reporting import aggregates, statistics
+from drasrl_bench.reporting import aggregates, metrics, statistics
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.metrics import REWARD_METRICS, Labelled
 from support import made_up_result
@@ -15,7 +15,8 @@ SAMPLES = st.lists(st.integers(-5, 5), min_size=3, max_size=12).filter(lambda va
 def test_values_worked_out_on_paper():
     assert statistics.interquartile_mean([0, 1, 2, 3, 4, 5, 6, 100]) == 3.5
     assert statistics.deviation([5.0]) is None and statistics.deviation([1.0, 3.0, 5.0]) == 2
-    assert statistics.normalized([-100, 100, 500], random=-100, demonstrations=100).tolist() == [0, 1, 3]
+    results = [made_up_result(returns=[one], random_return=-100, demo_returns=[100]) for one in (-100, 100, 500)]
+    assert list(map(metrics.normalized, results)) == [0, 1, 3]
     assert statistics.pearson([1, 2, 3], [4, 4, 4]) is None
     # In the first environment 3 wins and a tie of 4 pairs; in the second, none.
     ours, theirs = [np.array([2, 3]), np.array([0])], [np.array([1, 2]), np.array([1])]

@@ -20,19 +20,19 @@ from support import ROOT, made_up_result
 HOSTILE = "A_b & 50% <x> =1+1"
 
 
-def test_mean_deviation_bold_and_missing_seeds(cli):
+def test_mean_deviation_and_missing_seeds(cli):
     for seed, returns in enumerate([[100, 300], [400], [600]]):
         made_up_result("A", seed, returns, planned_seeds=[0, 1, 2])
     made_up_result("B", 0, [300], planned_seeds=[0, 1, 2], position=(0, 1))
     made_up_result("ceiling", 0, [900], baseline="true-reward", position=(0, 2))
     out = cli("table", "results", "--format", "markdown")[1]
-    assert "| Env-v0 | 10.0 ± 1.4 | **400 ± 200** | 300 (1/3) | 900 |" in out and "seeds 1, 2 missing for B" in out
+    assert "| Env-v0 | 10.0 ± 1.4 | 400 ± 200 | 300 (1/3) | 900 |" in out and "seeds 1, 2 missing for B" in out
     rows = json.loads(
         cli("table", "results", "--format", "json", "--metric", "return", "--method", "A", "--method", "B")[1]
     )
     assert [list(row.values())[2:] for row in rows[1:]] == [["A", "return", 400, 200, 3], ["B", "return", 300, None, 1]]
     assert cli("table", "results", "--format", "csv")[1].startswith("suite,env,method,metric,mean,std,n\n")
-    assert r"\textbf{400 $\pm$ 200}" in cli("table", "results", "--format", "latex")[1]
+    assert r"& 400 $\pm$ 200 " in cli("table", "results", "--format", "latex")[1]
     assert "400 ± 200" in cli("table", "results")[1]
 
 

@@ -51,6 +51,8 @@ class DemosSettings(ReadOptions, Section):
     """Demonstrators to try before failing."""
     seed: Seed = 0
     """Another gives other demonstrations, and other unseen episodes."""
+    per_seed: bool = False
+    """Each seed trains a demonstrator of its own, which the methods share. Otherwise all seeds share one."""
 
     @classmethod
     def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
@@ -171,6 +173,11 @@ class DemosStage(Stage):
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
         return {"demonstrator"} if setup.section(DemosSettings).path else set()
+
+    @classmethod
+    def seed_for(cls, setup: Setup, seed: int) -> tuple[int, bool]:
+        demos = setup.settings["demos"]
+        return (demos["seed"] + seed, True) if demos["per_seed"] else super().seed_for(setup, seed)
 
     @classmethod
     def planned_steps(cls, setup: Setup) -> int:

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import itertools
+import json
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -13,12 +15,13 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from drasrl_bench.files import safe_name
+from drasrl_bench.messages import say
 from drasrl_bench.names import printable
-from drasrl_bench.reporting import aggregates, grids, rendering
+from drasrl_bench.reporting import aggregates, grids, latex
 from drasrl_bench.reporting.departures import Departure
 from drasrl_bench.reporting.grids import Grid
 from drasrl_bench.reporting.groups import Group
-from drasrl_bench.reporting.report import figures, tables, videos
+from drasrl_bench.reporting.report import curves, figures, style, tables, videos
 
 MOST_PANELS = 12
 MOST_VIDEOS = 6
@@ -64,7 +67,7 @@ class Report:
         self._files: dict[Path, bytes] = {}
         self.left_out: list[str] = []
         self._out, self._groups, self._with_videos = out, groups, with_videos
-        self._colours = figures.colours(group.method for group in groups)
+        self._colours = style.colours(group.method for group in groups)
         self._stems: set[str] = set()
 
     def _stem(self, name: str) -> str:
@@ -78,7 +81,7 @@ class Report:
         block = Block(title, text, [grid for grid in made if len(grid.rows) > 1], notes=list(notes))
         for grid in block.tables:
             stem = self._stem(grid.title.partition(" after")[0])
-            self._files[self.folder / f"{stem}.tex"] = rendering.latex(grid).encode()
+            self._files[self.folder / f"{stem}.tex"] = latex.latex(grid).encode()
         if not block.tables and not notes:
             block.notes.append("Left out: these results have no such figures.")
         return block
@@ -105,6 +108,29 @@ class Report:
         block.notes += [] if block.panels else [f"Left out: {why_none}"]
         return block
 
+    def _curves(self, suite: str, rows: dict[str, list[Group]]) -> Block:
+        block = Block(
+            "Learning curves",
+            "Means over seeds, with a band of one standard deviation. Each learned return has a scale of its own. One"
+            " that climbs while true return falls is reward hacking.",
+        )
+        for (env, row), per_step in itertools.product(rows.items(), (False, True)):
+            if figure := curves.returns(row[:MOST_PANELS], self._colours, per_step):
+                block.panels.append(self._panel(figure, f"{suite}, curves, {env}"))
+        block.notes += [] if block.panels else ["Left out: none of these jobs has any RL."]
+        return block
+
+    def _gains(self, suite: str, groups: Sequence[Group]) -> list[Block]:
+        """Only where one task was run with several sets of demonstrations."""
+        tasks = _by(groups, lambda group: json.dumps(group.first.settings.get("env"), sort_keys=True)).values()
+        panels = [
+            self._panel(figure, f"{suite}, gains, {same[0].env_id}")
+            for same in tasks
+            if (figure := figures.gains(same, self._colours))
+        ]
+        text = "Means ± standard deviations over seeds. Above the grey line, a method beats its demonstrations."
+        return [Block("Return by the demonstrations' quality", text, panels=panels)] if panels else []
+
     def _videos(self, rows: dict[str, list[Group]]) -> Block:
         block = Block(
             "Videos", "The first seconds of the first episode of the first seed: none is chosen for how it looks."
@@ -118,6 +144,7 @@ class Report:
                     if role in recorded:
                         clips.setdefault(caption, recorded[role])
             shown = list(clips)[: 2 + MOST_VIDEOS]
+            say(f"Drawing the videos of {env}.")
             drawn = (
                 videos.draw(row[0].first.settings["env"], [clips[name] for name in shown])
                 if shown
@@ -142,6 +169,7 @@ class Report:
         return block
 
     def _suite(self, name: str, groups: Sequence[Group]) -> list[Block]:
+        say(f"Drawing the figures of the suite {name}.")
         rows = _by(groups, lambda group: group.env)
         families = grids.by_family(groups)
         pooled = [aggregates.grids(title, members) for title, members in families.items()]
@@ -167,7 +195,7 @@ class Report:
         return [
             self._tables(
                 "Returns",
-                "The best learned method is in bold. true-reward is what the same RL earns on the environment's own"
+                "true-reward is what the same RL earns on the environment's own"
                 " reward, and constant-reward what staying alive earns.",
                 [grid.turned() if len(grid.rows[0]) > grids.MOST_COLUMNS else grid for grid in returns],
                 [f"This suite has no {' or '.join(absent)} baseline."] if absent else [],
@@ -178,13 +206,8 @@ class Report:
                 [grid for made, _ in pooled for grid in made],
                 [note for _, notes in pooled for note in notes],
             ),
-            self._panels(
-                "Learning curves",
-                "Every seed. Learned return that climbs while true return falls is reward hacking.",
-                groups,
-                figures.curves,
-                "no episode of RL ended in these jobs.",
-            ),
+            self._curves(name, rows),
+            *self._gains(name, groups),
             self._panels(
                 "Learned against true return (Figure 2)",
                 "The clone's ranked episodes, and unseen ones from an agent trained on the true reward.",
@@ -200,6 +223,7 @@ class Report:
                 figures.embedding,
                 "it needs a model with features, run with --set quality.embedding=200.",
             ),
+            self._panels("Losses", "What learners and backends logged.", groups, curves.losses, "nothing was logged."),
             noise,
             self._videos(rows),
             self._tables("Computing time", "", [tables.compute_time(name, groups)]),
@@ -211,12 +235,13 @@ class Report:
 
     def files(self, problems: Sequence[str]) -> dict[Path, bytes]:
         """Figures and tables, and last the page."""
-        with matplotlib.rc_context(figures.STYLE), warnings.catch_warnings():
+        with matplotlib.rc_context(style.STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             suites = _by(self._groups, lambda group: group.suite)
             sections = [(f"Suite {name}", self._suite(name, groups)) for name, groups in suites.items()]
         text = "Ours are means ± sample standard deviations over seeds. Methods are matched to the paper's by name."
-        sections.append(("Beside the paper", [self._tables("Tables 1 to 5", text, tables.paper_tables(self._groups))]))
+        if beside := tables.paper_tables(self._groups):
+            sections.append(("Beside the paper", [self._tables("Its tables", text, beside)]))
         environment = jinja2.Environment(
             autoescape=True,
             trim_blocks=True,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from drasrl_bench.names import short_name
+from drasrl_bench.names import counted, short_name
 from drasrl_bench.reporting import departures, published
 from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Entry, Grid, figure, measured, reference
 from drasrl_bench.reporting.groups import Group, unlike
@@ -18,65 +18,61 @@ _PAPER = {
 }
 
 
-def paper_table(number: int, groups: Sequence[Group]) -> Grid:
-    """For each of its environments, the quoted row and then one for each suite that has a method of those names."""
+_ABLATIONS = (4, 5)
+"""These tables are about the paper's own methods alone."""
+
+
+def _source(suite: str, row: Sequence[Group], metric: str) -> str:
+    budgets = sorted({group.first.setting("policy.steps") for group in row} - {None}) if metric == "return" else []
+    seeds = counted(max(len(group.values(metric)) for group in row), "seed")
+    return ", ".join([f"suite {suite}", *(f"{steps / 1e6:g}M steps" for steps in budgets), seeds])
+
+
+def paper_table(number: int, groups: Sequence[Group]) -> Grid | None:
+    """The quoted row and then one for each suite, in the environments that have results. None if there are none."""
     metric = "pearson" if number == 3 else "return"
-    quotes = {
-        (quote.env, quote.method): quote
-        for quote in published.quotes()
-        if (quote.table, quote.metric) == (number, metric)
-    }
-    envs, columns = (list(dict.fromkeys(names)) for names in zip(*quotes, strict=True))
-    rows, notes, absent = [[Entry(text) for text in ("Environment", "Source", *columns)]], [], []
-    for env in envs:
-        texts = [
-            figure(quote.mean, quote.spread, metric) if (quote := quotes.get((env, name))) else EMPTY
-            for name in columns
-        ]
+    quotes = {(one.env, one.method): one for one in published.quotes() if (one.table, one.metric) == (number, metric)}
+    envs, named = (list(dict.fromkeys(names)) for names in zip(*quotes, strict=True))
+    ours: dict[str, dict[tuple[str, str], dict[str, Group]]] = defaultdict(lambda: defaultdict(dict))
+    for group in groups:
+        wanted = group.method in named or number not in _ABLATIONS
+        if wanted and short_name(group.env_id) in envs and group.values(metric):
+            ours[short_name(group.env_id)][group.suite, group.env][group.method] = group
+    present = dict.fromkeys(method for suites in ours.values() for cells in suites.values() for method in cells)
+    if len(present) < 1 + (number in _ABLATIONS):
+        return None
+    quoted = [name for name in named if any((env, name) in quotes for env in ours)]
+    columns = [name for name in quoted if name in present or name == DEMONSTRATIONS]
+    columns += [name for name in present if name not in columns]
+    rows, notes = [[Entry(text) for text in ("Environment", "Source", *columns)]], []
+    for env in filter(ours.__contains__, envs):
+        found = [quotes.get((env, name)) for name in columns]
+        texts = [figure(quote.mean, quote.spread, metric) if quote else EMPTY for quote in found]
         rows.append([Entry(text, quoted=True) for text in (env, "paper (quoted)", *texts)])
-        ours: dict[tuple[str, str], dict[str, Group]] = defaultdict(dict)
-        for group in groups:
-            if short_name(group.env_id) == env and group.method in columns and group.values(metric):
-                ours[group.suite, group.env][group.method] = group
-        absent += [] if ours else [env]
-        for (suite, label), cells in ours.items():
+        for (suite, label), cells in ours[env].items():
             row = list(cells.values())
-            budgets = (
-                sorted({group.first.setting("policy.steps") for group in row} - {None}) if metric == "return" else []
-            )
-            seeds = max(len(group.values(metric)) for group in row)
-            lengths = (f"{steps / 1e6:g}M steps" for steps in budgets)
-            source = ", ".join([f"suite {suite}", *lengths, f"{seeds} seed{'s' * (seeds > 1)}"])
-            texts = [
-                (
-                    reference(row, metric)
-                    if name == DEMONSTRATIONS
-                    else measured(cells[name], metric)
-                    if name in cells
-                    else EMPTY
-                )
-                for name in columns
-            ]
-            rows.append([Entry(text) for text in (short_name(label), source, *texts)])
+            figures = {name: measured(group, metric) for name, group in cells.items()}
+            figures[DEMONSTRATIONS] = reference(row, metric)
+            texts = [short_name(label), _source(suite, row, metric), *(figures.get(name, EMPTY) for name in columns)]
+            rows.append([Entry(text) for text in texts])
             if reason := unlike(row):
                 notes.append(f"{label} in {suite}: these methods had {reason}.")
-    notes += [f"There are no results here for {', '.join(absent)}."] if absent else []
     return Grid(_PAPER[number], rows, [*notes, published.NOTE])
 
 
 def paper_tables(groups: Sequence[Group]) -> list[Grid]:
-    return [paper_table(number, groups) for number in _PAPER]
+    return [table for number in _PAPER if (table := paper_table(number, groups))]
 
 
 def correlations(suite: str, groups: Sequence[Group]) -> Grid:
     columns = {
+        "Shaped": "pearson_shaped",
+        "Over 40 steps": "pearson_local",
+        "Per step": "pearson_step",
+        "Length regressed out": "pearson_partial",
         "Episodes": "pearson",
         "Ranks": "spearman",
         "Unseen only": "pearson_unseen",
-        "Length regressed out": "pearson_partial",
-        "Over 40 steps": "pearson_local",
-        "Per step": "pearson_step",
-        "Shaped": "pearson_shaped",
         "Length alone": "pearson_length",
     }
     columns = {title: metric for title, metric in columns.items() if any(group.values(metric) for group in groups)}
@@ -85,7 +81,10 @@ def correlations(suite: str, groups: Sequence[Group]) -> Grid:
         for group in groups
         if group.values("pearson")
     ]
-    note = "Where episode length alone scores as high as a learned reward, only the figures over steps say much."
+    note = (
+        "Where lengths vary, the figures from Episodes on depend on the reward's zero, which a ranking leaves free."
+        " Where length alone scores as high as a learned reward, only the figures over steps say much."
+    )
     return Grid.of(f"{suite}: correlation of learned and true reward", [["Reward", *columns], *rows], [note])
 
 

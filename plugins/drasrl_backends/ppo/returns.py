@@ -26,7 +26,7 @@ def advantages(
 
 
 class ReturnScaler:
-    """Divides rewards by the running deviation of the discounted return. It does not move their zero."""
+    """Divides rewards by the running standard deviation of the discounted return. It does not move their zero."""
 
     def __init__(self, count: int, gamma: float) -> None:
         self._gamma, self._returns, self._sums = gamma, np.zeros(count), np.zeros(3)

@@ -1,0 +1,93 @@
+"""Tables for LaTeX with booktabs. A name stays text."""
+
+import re
+import unicodedata
+
+from drasrl_bench.names import printable
+from drasrl_bench.reporting.grids import Entry, Grid
+
+COLUMN, PAGE, LONGEST_CELL = 48, 100, 45
+"""In characters of the small size: a column of a two-column article, its page, and a cell that need not wrap."""
+_ONLY_IN_T1 = "«»ÐðÞþĄąĘęĮįŲųĐđŊŋ"
+_NO_GLYPH = "ĦħĸĿŀŉŦŧſ"
+_SPELT = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+    "–": "--",
+    "−": "$-$",
+    "…": r"\ldots{}",
+    **{
+        letter: f"$\\{name}$"
+        for letter, name in zip(
+            "αβγδεηλμρστω",
+            ("alpha", "beta", "gamma", "delta", "epsilon", "eta", "lambda", "mu", "rho", "sigma", "tau", "omega"),
+            strict=True,
+        )
+    },
+}
+
+
+def _character(character: str) -> str:
+    if character in _SPELT:
+        return _SPELT[character]
+    if character in _ONLY_IN_T1:
+        return rf"{{\fontencoding{{T1}}\selectfont {character}}}"
+    if (character < "\u0180" and character not in _NO_GLYPH) or character in "ȘșȚț":
+        return character
+    return f"(U+{ord(character):04X})"
+
+
+def latex_text(text: str) -> str:
+    """pdfLaTeX stops at a character that it has no glyph for, so one beyond Europe's letters is given by its number."""
+    return "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+
+
+def _widths(grid: Grid) -> list[int]:
+    return [max(len(entry.text) for entry in column) for column in zip(*grid.rows, strict=True)]
+
+
+def _width(grid: Grid) -> int:
+    return sum(width + 2 for width in _widths(grid))
+
+
+def tabular(grid: Grid) -> str:
+    def cell(entry: Entry) -> str:
+        text = re.sub(r"(^| to )-(?=\d)", r"\1$-$", latex_text(entry.text))
+        return rf"\textbf{{{text}}}" if entry.bold else rf"\textit{{{text}}}" if entry.quoted else text
+
+    head, *body = [" & ".join(map(cell, row)) + r" \\" for row in grid.rows]
+    columns = "".join(
+        r"p{0.27\linewidth}" if width > LONGEST_CELL else "r" if index else "l"
+        for index, width in enumerate(_widths(grid))
+    )
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def latex(grid: Grid) -> str:
+    """A float, which spans both columns if it is too wide for one. The document numbers it."""
+    if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment":
+        grid = min(grid, grid.turned(), key=_width)
+    caption = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), grid.title)
+    label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", caption.partition(" after")[0]).lower()))
+    kind, size = "table*" if _width(grid) > COLUMN else "table", "scriptsize" if _width(grid) > PAGE else "small"
+    lines = [
+        r"% needs \usepackage{booktabs}",
+        rf"\begin{{{kind}}}[tbp]",
+        rf"\caption{{{latex_text(caption)}.}}",
+        rf"\label{{tab:{label}}}",
+        rf"\centering\{size}\setlength{{\tabcolsep}}{{4pt}}",
+        tabular(grid).rstrip(),
+        *(rf"\par\smallskip {{\footnotesize {latex_text(note)}\par}}" for note in grid.notes),
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join([*lines, ""])

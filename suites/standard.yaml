@@ -1,0 +1,28 @@
+# What a new learner is measured on: ten seeds, each with demonstrations of its own, and no part of the true reward.
+name: standard
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+demos: {per_seed: true}
+shaping: {control_cost: 0}
+policy: {steps: 2e6}
+envs:
+  # The paper's counts and returns.
+  HalfCheetah-v5:
+    demos: {count: 1, target_return: 1129}
+  Hopper-v5:
+    demos: {count: 4, target_return: 1305, steps: 2e6}
+    unseen: {steps: 2e6}
+methods:
+  DRASRL:
+    reward: {learner: drasrl}
+  DRASRL-w/o-CL:
+    reward: {learner: drasrl, contrastive: false}
+  D-REX:
+    reward: {learner: drex}
+  SSRR:
+    reward: {learner: ssrr}
+  GAIL:
+    reward: {learner: gail}
+  BC:
+    baseline: bc
+  true-reward:
+    baseline: true-reward

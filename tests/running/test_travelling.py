@@ -1,0 +1,58 @@
+"""A results folder holds all that its suite needs."""
+
+import json
+import shutil
+from pathlib import Path
+
+from drasrl_bench.episodes import npz
+from support import ROOT, TINY, environment, random_play, start, write
+
+ENV = """
+from pathlib import Path
+import gymnasium as gym
+from drasrl_bench.envs import toy
+
+LIMIT = int(Path(__file__).with_name("data").joinpath("limit.txt").read_text())
+for secret in Path(__file__).parent.glob(".token"):
+    secret.read_text()
+gym.register("Mine-v0", entry_point=gym.spec(toy.ID.partition(":")[2]).entry_point, max_episode_steps=LIMIT)
+"""
+
+
+def run(*arguments):
+    process = start("run", *arguments, "--debug", "--set", "unseen=false")
+    err = process.communicate()[1]
+    assert process.returncode == 0, err
+    return err
+
+
+def test_a_copy_elsewhere_is_tabled_without_running_its_code_and_runs_again_to_the_same_result(cli):
+    write("work/mine.py", ENV), write("work/data/limit.txt", "50"), write("work/.token", "secret")
+    write("work/helper.py", "open('imported', 'w').close()")
+    write("work/idea.py", (ROOT / "plugins/template/my_learner.py").read_text() + "import helper\n")
+    write("work/tiny.yaml", TINY)
+    npz.save(Path("work/shown.npz"), random_play(environment(), 3))
+    write(
+        "work/s.yaml",
+        """
+        extends: tiny.yaml
+        envs: {Cart: {id: "mine:Mine-v0", demos: {path: shown.npz}}}
+        methods: {DRASRL: {reward: {learner: my-learner}}}
+        """,
+    )
+    assert ".token is not copied" in run("work/s.yaml", "--plugin", "work/idea.py", "--set", "evaluation.episodes=2")
+    shutil.copytree("results", "copy", ignore=shutil.ignore_patterns(".cache"))
+    shutil.rmtree("work"), shutil.rmtree("results"), Path("imported").unlink()
+    assert not list(Path("copy").rglob(".token"))
+    assert cli("table", "copy")[0] == cli("report", "copy", "--no-videos")[0] == 0 and not Path("imported").exists()
+    run("copy/s/as-run/suite.yaml", "--out", "again")
+    then, now = (json.loads(Path(out, "s/Cart/DRASRL/seed-0.json").read_bytes()) for out in ("copy", "again"))
+    assert len(now["returns"]) == 2 and (now["returns"], now["code"]) == (then["returns"], then["code"])
+
+
+def test_a_run_with_other_settings_does_not_replace_the_suite_of_the_first(cli):
+    write("s.yaml", TINY)
+    for seed, episodes in enumerate([2, 2, 4]):
+        cli("run", "s.yaml", "--debug", "--seed", seed, "--set", f"evaluation.episodes={episodes}")
+    kept = sorted(Path("results/tiny").glob("as-run*/suite.yaml"))
+    assert ["evaluation: {episodes: 4}" in path.read_text() for path in kept] == [False, True]
