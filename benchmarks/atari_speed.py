@@ -23,7 +23,7 @@ from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, 
 ROUNDS = 3
 WIDE = {"envs": 256, "horizon": 32, "minibatch": 2048, "epochs": 4}
 SMALL = {"encoder": "small", "envs": 32, "horizon": 32, "minibatch": 256, "epochs": 2}
-POTENTIAL = {"rise_window": 100, "context": 4, "actions": False}
+POTENTIAL = {"rise_window": 100, "context": 2, "actions": False}
 ENV = open_environment(EnvSpec(id="ALE/Pong-v5"))
 
 

@@ -8,7 +8,8 @@ policy:
   normalize_rewards: true
 methods:
   DRASRL:
-    reward: {learner: drasrl, rise_window: 100, order_weight: 1, context: 4, actions: false, learning_rate: 5e-4}
+    reward:
+      {learner: drasrl, rise_window: 100, order_weight: 10, context: 2, actions: false, learning_rate: 5e-4, batch_size: 8, queue: 4}
   D-REX:
     reward: {learner: drex, rise_window: 100, order_weight: 1, updates: 1000, batch_size: 2, learning_rate: 5e-4}
   progress:
