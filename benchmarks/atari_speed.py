@@ -5,7 +5,7 @@ python benchmarks/atari_speed.py cuda    # on a GPU, with the emulators on every
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
@@ -14,17 +14,30 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
-from drasrl_bench.envs import open_environment
-from drasrl_bench.envs.base import EnvSpec
+from drasrl_bench.envs.atari import AtariEnvironment
+from drasrl_bench.envs.base import EnvSpec, Simulator
 from drasrl_bench.running.devices import usable_cores
 from drasrl_learners import Progress
 from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, train_ours, train_sb3, use_one_core
 
 ROUNDS = 3
-WIDE = {"envs": 256, "horizon": 32, "minibatch": 2048, "epochs": 4}
+WIDE = {"envs": 128, "horizon": 64, "minibatch": 2048, "epochs": 4}
 SMALL = {"encoder": "small", "envs": 32, "horizon": 32, "minibatch": 256, "epochs": 2}
 POTENTIAL = {"rise_window": 100, "context": 2, "actions": False}
-ENV = open_environment(EnvSpec(id="ALE/Pong-v5"))
+
+
+class Pong(AtariEnvironment):
+    """Its emulators serve one measurement after another, since each takes a tenth of a second to start."""
+
+    started: dict[int, Simulator] = {}
+
+    def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
+        if len(seeds) not in self.started:
+            self.started[len(seeds)] = super()._simulator(seeds, threads, time_limit)
+        return self.started[len(seeds)]
+
+
+ENV = Pong(EnvSpec(id="ALE/Pong-v5"))
 
 
 def ours(steps: int, device: str, **settings: Any) -> Callable[[], float]:
