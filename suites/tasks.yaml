@@ -1,8 +1,8 @@
-# The defaults of `learn` on five unlike tasks. Demonstrations are 25% to 50% of the way from random play to true-reward.
+# The defaults of `learn` on eight unlike tasks. Ant and Puck had no part in choosing them.
 # LunarLander needs: pip install "gymnasium[box2d]"
 extends: recipes/learn.yaml
 name: tasks
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 demonstrator: {learning_rate: 3e-4}  # slow enough not to pass its target between two checks
 envs:
   Walker2d-v5:
@@ -16,9 +16,16 @@ envs:
     demos: {target_return: -28, tolerance: 0.15}
   LunarLander-v3:
     demos: {target_return: -20, tolerance: 0.2}
+  HalfCheetah-v5:
+    demos: {path: demos/HalfCheetah-v5.npz}
+  Ant-v5:
+    demos: {path: demos/Ant-v5.npz}
+  Puck-v0:
+    id: drasrl_bench.envs.goal:Puck-v0
+    demos: {target_return: -45, tolerance: 0.2}
 methods:
   drasrl-feedback:
-    vectors:
+    vectors: &learner
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
     feedback: {judge: simulated, answers: 100}
   BC:
@@ -28,3 +35,6 @@ methods:
   constant-reward:
     baseline: constant-reward
     only: [Walker2d-v5]  # where staying up earns something without any learned reward
+  drasrl-sloppy:
+    vectors: *learner
+    feedback: {judge: simulated, answers: 100, error: 0.3}

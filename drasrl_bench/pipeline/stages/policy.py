@@ -29,6 +29,7 @@ from drasrl_bench.pipeline.stages.reward import (
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.results import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
+from drasrl_bench.training.caution import CautionSettings, CautiousObjective
 from drasrl_bench.training.cloning import CloneSettings, imitate
 from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
@@ -63,6 +64,7 @@ class PolicyStage(Stage):
 
     shaping: ShapingSettings | None
     settings: PolicySettings
+    caution: CautionSettings | None
     learner: RewardSettings | None
     feedback: FeedbackSettings | None
     demos: Demos | None
@@ -74,17 +76,20 @@ class PolicyStage(Stage):
     def omitted(cls, setup: Setup) -> set[str]:
         omitted = {"clone"} if setup.section(PolicySettings).init == "random" else set()
         if setup.method.reward:
-            return omitted | {"shaping", "learner", "feedback", "demos"} | ({"ranked"} if omitted else set())
+            return omitted | {"shaping", "caution", "learner", "feedback", "demos"} | ({"ranked"} if omitted else set())
         learner, judge = setup.learner(RewardSettings), setup.section(FeedbackSettings).judge
         if judge and not ("judged" in learner.needs and has_rounds(setup)):
             raise InputError(
                 f"the learner '{learner.name}' takes no feedback: it would need `judged` among its needs, and an"
                 " update. Choose another, such as drasrl, or go without a judge."
             )
-        if not has_rounds(setup):
-            return omitted | {"learner", "feedback", "demos"}
-        require_relabelling(setup)
-        return set() if judge else omitted | {"feedback"}
+        if has_rounds(setup):
+            require_relabelling(setup)
+            return {"caution"} if judge else omitted | {"caution", "feedback"}
+        caution = setup.section(CautionSettings)
+        if (caution.doubt or caution.tether) and not setup.environment.spaces.frames:
+            return {"learner", "feedback"}
+        return omitted | {"caution", "learner", "feedback", "demos"}
 
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
@@ -108,13 +113,20 @@ class PolicyStage(Stage):
             return RuledObjective(task.environment, task.method.reward), lambda: None
         assert self.shaping and self.ranked and self.reward
         ranked, spaces, shaping = self.ranked, task.environment.spaces, self.reward.shaping(self.shaping, self.ranked)
-        if not self.demos:
+        if not self.learner:
             if shaping.deviation < 1e-8:
                 raise JobError(
                     "The learned reward is the same at every step, so RL would have nothing to go by. Check that the"
                     " learner trains, or choose the baseline constant-reward if that is what you want."
                 )
-            return LearnedObjective(model, shaping, spaces), lambda: None
+            if not self.caution or self.reward.scored:
+                return LearnedObjective(model, shaping, spaces), lambda: None
+            assert self.clone and self.demos
+            clone = task.load(self.clone.policy, run)
+            cautious = CautiousObjective(model, shaping, self.caution, clone, ranked.episodes(), task.rng("doubt"))
+            cautious.require_effort(ranked.probe("idle"), self.demos.episodes())
+            return cautious, lambda: None
+        assert self.demos
         sources = learner_sources(task, self.demos, ranked)
         judged = inquiry.judged if inquiry else sources["judged"]
         rounds = Rounds(

@@ -1,0 +1,79 @@
+"""Where nobody corrects a learned reward, penalties keep RL to what the noise ranking can vouch for."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from drasrl_bench.api.policy import Policy
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.errors import JobError
+from drasrl_bench.settings import Paper, Section
+from drasrl_bench.training.doubt import Doubt
+from drasrl_bench.training.moving import Mover
+from drasrl_bench.training.objectives import LearnedObjective
+from drasrl_bench.training.rollouts import Rollout
+from drasrl_bench.training.shaping import Shaping, finite_rewards
+
+OTHER_CHOICE = 0.25
+"""The squared distance between two discrete actions."""
+_UNSEEN = "RL finds steps that the ranking never showed, where a learned reward may be high by chance."
+_PREMISE = "Where the demonstrations do not point the right way, more of what they do is worse than they are."
+
+
+class CautionSettings(Section):
+    """It holds on vectors, for a learned reward that has no scores, no judge and no rounds."""
+
+    section = "caution"
+
+    doubt: Annotated[float, Paper(_UNSEEN, 0.0)] = Field(0.0, ge=0)
+    """RL pays this times the disagreement, at each step, of five small rewards fitted to the noise ranking."""
+    tether: Annotated[float, Paper(_PREMISE, 0.0)] = Field(0.0, ge=0)
+    """RL pays this times the mean squared distance of its action from the clone's, on their scale of ±1."""
+
+
+class CautiousObjective(LearnedObjective):
+    """The penalties are in standard deviations of the ranked steps' rewards, so no running statistics are used."""
+
+    def __init__(
+        self,
+        model: RewardModel,
+        shaping: Shaping,
+        settings: CautionSettings,
+        clone: Policy,
+        ranked: Episodes,
+        rng: np.random.Generator,
+    ) -> None:
+        steady = shaping.model_copy(update={"normalize": shaping.normalize.replace("running", "ranked")})
+        super().__init__(model, steady, clone.spaces)
+        self._settings, self._clone, self._doubt = settings, clone, Doubt(clone.spaces)
+        self._doubt.fit(ranked, rng)
+
+    def penalties(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """(n,)"""
+        spaces, cloned = self.spaces, self._clone.act(states)
+        if spaces.discrete:
+            distances = OTHER_CHOICE * (cloned != actions)
+        else:
+            distances = np.square(spaces.to_unit(cloned) - spaces.to_unit(actions)).mean(axis=1)
+        return self._settings.tether * distances + self._settings.doubt * self._doubt.of(states, actions)
+
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
+        paid, learned = super().pay(rollout, true, move)
+        penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
+        return paid - penalties.reshape(paid.shape), learned
+
+    def _mean_reward(self, episodes: Episodes) -> float:
+        return float(self.shaper.shaping.fixed(finite_rewards(self.model, episodes), episodes.actions).mean())
+
+    def require_effort(self, idle: Episodes, demos: Episodes) -> None:
+        """The demonstrations pay no penalty here: a policy can do as they do without their jitter around the clone."""
+        penalty = self.penalties(idle.states(np.arange(idle.step_count)), idle.actions).mean()
+        if (still := self._mean_reward(idle) - penalty) > (shown := self._mean_reward(demos)):
+            raise JobError(
+                f"Even with the penalties of `caution`, doing nothing would earn more than the demonstrations"
+                f" ({still:.2f} against {shown:.2f} a step), so RL would learn to do nothing. Score a few episodes"
+                " (--scores or --judge), or raise ranked.idle_episodes. With caution.doubt and caution.tether at 0, it"
+                " runs anyway."
+            )
