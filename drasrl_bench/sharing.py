@@ -23,7 +23,8 @@ def export_demos(suite: Suite, envs: Sequence[str], plugins: Sequence[Path], lau
     if any(cell.setup.section(DemosSettings).per_seed for cell in cells):
         raise InputError(
             "with demos.per_seed each seed has its own demonstrations, and a copy of the suite can name only one file."
-            " For those of seed N, give --set demos.per_seed=false --set demos.seed=N."
+            " For those of seed N, give --set demos.per_seed=false --set demos.seed=N, adding the suite's own"
+            " demos.seed to N."
         )
     plan = launch.plan(cells, registry)
     entries, names = exported(

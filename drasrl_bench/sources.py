@@ -34,7 +34,8 @@ def neighbours(module: Path) -> list[Path]:
             package, file = module.parent / name, module.parent / f"{name}.py"
             # A folder needs no __init__.py to be imported from.
             neighbour = package if (package / "__init__.py").is_file() or not file.exists() else file
-            if neighbour.exists() and neighbour not in found:
+            shadowed = neighbour.is_dir() and name in sys.stdlib_module_names
+            if neighbour.exists() and not shadowed and neighbour not in found:
                 found.append(neighbour)
     return found[1:]
 

@@ -8,6 +8,7 @@ from drasrl_bench.reporting.grids import Entry, Grid
 
 COLUMN, PAGE, LONGEST_CELL = 48, 100, 45
 """In characters of the small size: a column of a two-column article, its page, and a cell that need not wrap."""
+MOST_LINES = 40
 _ONLY_IN_T1 = "«»ÐðÞþĄąĘęĮįŲųĐđŊŋ"
 _NO_GLYPH = "ĦħĸĿŀŉŦŧſ"
 _SPELT = {
@@ -73,15 +74,9 @@ def tabular(grid: Grid) -> str:
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
-def latex(grid: Grid) -> str:
-    """A float, which spans both columns if it is too wide for one. The document numbers it."""
-    if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment":
-        grid = min(grid, grid.turned(), key=_width)
-    caption = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), grid.title)
-    label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", caption.partition(" after")[0]).lower()))
+def _float(grid: Grid, caption: str, label: str) -> str:
     kind, size = "table*" if _width(grid) > COLUMN else "table", "scriptsize" if _width(grid) > PAGE else "small"
     lines = [
-        r"% needs \usepackage{booktabs}",
         rf"\begin{{{kind}}}[tbp]",
         rf"\caption{{{latex_text(caption)}.}}",
         rf"\label{{tab:{label}}}",
@@ -91,3 +86,19 @@ def latex(grid: Grid) -> str:
         rf"\end{{{kind}}}",
     ]
     return "\n".join([*lines, ""])
+
+
+def latex(grid: Grid) -> str:
+    """A float, which spans both columns if it is too wide for one, or several if it is too long for a page."""
+    if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment":
+        grid = min(grid, grid.turned(), key=_width)
+    caption = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), grid.title)  # the document numbers it
+    label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", caption.partition(" after")[0]).lower()))
+    (head, *body), size = grid.rows, MOST_LINES // (1 if max(_widths(grid)) <= LONGEST_CELL else 4)
+    floats = ["% needs \\usepackage{booktabs}\n"]
+    for first in range(0, max(len(body), 1), size):
+        part = Grid("", [head, *body[first : first + size]], grid.notes * (first + size >= len(body)))
+        floats.append(
+            _float(part, caption + ", continued" * bool(first), label + f"-{first // size + 1}" * bool(first))
+        )
+    return "".join(floats)

@@ -32,8 +32,9 @@ def differences(yours: Result, ours: Result) -> list[str]:
         found.append("the demonstrations")
     if yours.behaviour and ours.behaviour and yours.behaviour != ours.behaviour:
         found.append("how the environment behaves")
-    if yours.baseline is ours.baseline is None and bool(yours.feedback) != bool(ours.feedback):
-        found.append("whether there were answers")
+    if yours.baseline is ours.baseline is None:
+        found += ["whether there were answers"] * (bool(yours.feedback) != bool(ours.feedback))
+        found += ["whether RL had caution"] * (("caution" in yours.settings) != ("caution" in ours.settings))
     shared = [name for name in yours.code if name in ours.code and name.partition(".")[0] not in _A_METHODS_OWN]
     return found + [f"the code of {name}" for name in shared if yours.code[name] != ours.code[name]]
 
@@ -44,8 +45,7 @@ def _beside(row: Sequence[Group], committed: Sequence[Group]) -> tuple[list[Grou
     suites: dict[str, list[tuple[Group, list[str]]]] = defaultdict(list)
     for other in committed:
         if other.env_id == first.env_id:
-            texts = dict.fromkeys(text for one in mine for text in differences(one.first, other.first))
-            suites[other.suite].append((other, list(texts)))
+            suites[other.suite].append((other, min((differences(one.first, other.first) for one in mine), key=len)))
     if not suites:
         return [], f"{first.env}: there are no reference results in this environment."
 

@@ -28,14 +28,22 @@ def _within(path: Path, pattern: str) -> list[Path]:
     return [file for file in files if file.is_file() and _visible(file.relative_to(path))]
 
 
-def _code(suite: Suite, plan: Plan, registry: Registry) -> dict[Path, Path]:
-    """Each copy's place, and the file that it is a copy of."""
-    found = {
-        file.relative_to(plugin.parent): file
+def _plugins(registry: Registry) -> tuple[list[str], dict[Path, Path]]:
+    """Their places; and each copy's place, with the file that it is a copy of. Each folder of plugins stays apart."""
+    folders = list(dict.fromkeys(plugin.parent for plugin in registry.files))
+    places = {folder: Path("plugins", str(number)) for number, folder in enumerate(folders, 1)}
+    copies = {
+        places[plugin.parent] / file.relative_to(plugin.parent): file
         for plugin in registry.files
         for part in (plugin, *neighbours(plugin))
         for file in _within(part, "*.py")
     }
+    return [(places[plugin.parent] / plugin.name).as_posix() for plugin in registry.files], copies
+
+
+def _code(suite: Suite, plan: Plan) -> dict[Path, Path]:
+    """Of environments and judges."""
+    found = {}
     nodes = {node for job in plan.jobs for node in job.nodes.values()}
     used = {name for node in nodes for name in node.world.fingerprint.files}
     used |= {name for node in nodes if "feedback" in node.settings for name in node.files}
@@ -51,29 +59,36 @@ def _code(suite: Suite, plan: Plan, registry: Registry) -> dict[Path, Path]:
 
 def _data(entries: dict[str, Any], folder: Path) -> dict[Path, Path]:
     """Points the suite at copies of its demonstrations and scores."""
-    methods = [layer for method in filter(None, entries["methods"].values()) for layer in layers_of(method)]
+    methods = list(filter(None, entries["methods"].values()))
+    layers = filter(None, [entries, *entries["envs"].values(), *(part for one in methods for part in layers_of(one))])
     copies, places = dict[Path, Path](), dict[Path, Path]()
-    for layer, key in itertools.product(
-        filter(None, [entries, *entries["envs"].values(), *methods]), ("path", "scores")
-    ):
-        name = (layer.get("demos") or {}).get(key)
+
+    def copied(name: Any) -> Any:
         if not isinstance(name, str) or not (source := Path(name)).is_absolute():
-            continue
-        files = list(_within(source, "*"))
-        if folder.is_relative_to(source) or sum(file.stat().st_size for file in files) > LARGEST:
+            return name
+        files = _within(source, "*")
+        size = sum(file.stat().st_size for file in files)
+        if folder.is_relative_to(source) or size > LARGEST or not _visible(Path(source.name)):
             say(_NOT_COPIED.format(source))
-            continue
+            return name
         place = places.setdefault(source, Path("demos", str(len(places) + 1), source.name))
-        copies |= {place / file.relative_to(source): file for file in files}
-        layer["demos"][key] = place.as_posix()
+        copies.update({place / file.relative_to(source): file for file in files})
+        return place.as_posix()
+
+    for layer, key in itertools.product(layers, ("path", "scores")):
+        if key in (layer.get("demos") or {}):
+            layer["demos"][key] = copied(layer["demos"][key])
+        if f"demos.{key}" in (layer.get("sweep") or {}):
+            layer["sweep"][f"demos.{key}"] = list(map(copied, layer["sweep"][f"demos.{key}"]))
     return copies
 
 
 def keep_suite(suite: Suite, plan: Plan, registry: Registry, out: Path) -> None:
     """A run with other settings or code gets the next folder, so that each result's suite stays."""
     parent, entries = out.resolve() / safe_name(suite.name), flatten(suite, None)
-    sources = _code(suite, plan, registry) | _data(entries, parent)
-    entries |= {"plugins": [file.name for file in registry.files]} if registry.files else {}
+    plugins, sources = _plugins(registry)
+    sources |= _code(suite, plan) | _data(entries, parent)
+    entries |= {"plugins": plugins} if plugins else {}
     contents = {place: file.read_bytes() for place, file in sources.items()}
     contents[Path("suite.yaml")] = (_HEADING + as_yaml(entries)).encode()
     with exclusively(out):

@@ -9,7 +9,7 @@ import yaml
 
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
 from drasrl_bench.suite.loading import ENV_KEYS, KINDS, Suite
-from drasrl_bench.suite.located import Located, plain
+from drasrl_bench.suite.located import Located, Place, plain
 
 
 class _Dumper(yaml.SafeDumper):
@@ -34,11 +34,19 @@ def _rebased(entries: Any, folder: Path | None) -> Any:
     if not isinstance(entries, Located):
         return plain(entries)
     values = {str(key): plain(value) if key == "kwargs" else _rebased(value, folder) for key, value in entries.items()}
-    demos = entries["demos"] if isinstance(entries.get("demos"), Located) else Located()
+    demos, sweep = (entries[key] if isinstance(entries.get(key), Located) else Located() for key in ("demos", "sweep"))
+
+    def moved(key: str, name: Any, place: Place) -> Any:
+        if not isinstance(name, str) or (key == "scores" and name in FROM_THE_EPISODES):
+            return name
+        path = place.resolve(name)  # where there is no such file, it is a Minari id
+        return _seen_from(folder, path) if path.exists() else name
+
     for key in ("path", "scores"):
-        if isinstance(name := demos.get(key), str) and (key == "path" or name not in FROM_THE_EPISODES):
-            path = demos.places[key].resolve(name)  # where there is no such file, it is a Minari id
-            values["demos"][key] = _seen_from(folder, path) if path.exists() else name
+        if key in demos:
+            values["demos"][key] = moved(key, values["demos"][key], demos.places[key])
+        if isinstance(names := sweep.get(swept := f"demos.{key}"), list):
+            values["sweep"][swept] = [moved(key, name, sweep.places[swept]) for name in names]
     return values
 
 

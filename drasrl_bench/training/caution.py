@@ -62,7 +62,9 @@ class CautiousObjective(LearnedObjective):
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
         penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
-        return paid - penalties.reshape(paid.shape), learned
+        # An offset below zero says that an ending is a success. A step that paid would make it best never to end.
+        offset = self.shaper.shaping.offset
+        return np.minimum(paid - penalties.reshape(paid.shape), offset / 2 if offset < 0 else np.inf), learned
 
     def _mean_reward(self, episodes: Episodes) -> float:
         return float(self.shaper.shaping.fixed(finite_rewards(self.model, episodes), episodes.actions).mean())

@@ -56,3 +56,24 @@ def test_a_run_with_other_settings_does_not_replace_the_suite_of_the_first(cli):
         cli("run", "s.yaml", "--debug", "--seed", seed, "--set", f"evaluation.episodes={episodes}")
     kept = sorted(Path("results/tiny").glob("as-run*/suite.yaml"))
     assert ["evaluation: {episodes: 4}" in path.read_text() for path in kept] == [False, True]
+
+
+def test_plugins_of_one_name_and_swept_demonstrations_travel_too(cli):
+    for name in "ab":
+        learner = (ROOT / "plugins/template/my_learner.py").read_text().replace("my-learner", name)
+        write(f"work/{name}/idea.py", learner + "import json\n"), write(f"work/{name}/json/private.py", "")
+        npz.save(Path(f"work/{name}.npz"), random_play(environment(), 3, ord(name)))
+    methods = "methods: {DRASRL: false, BC: {baseline: bc, sweep: {demos.path: [a.npz, b.npz]}}}"
+    (
+        write("work/tiny.yaml", TINY),
+        write("work/s.yaml", f"extends: tiny.yaml\nplugins: [a/idea.py, b/idea.py]\n{methods}"),
+    )
+    assert cli("run", "work/s.yaml", "--debug")[0] == 0
+    shutil.rmtree("work")
+    assert cli("run", "results/s/as-run/suite.yaml", "--debug", "--out", "again")[0] == 0
+    assert len(list(Path("results").rglob("idea.py"))) == 2 and not list(Path("results").rglob("private.py"))
+    then, now = (
+        {json.loads(path.read_bytes())["demos_sha256"] for path in Path(out).rglob("seed-0.json")}
+        for out in ("results", "again")
+    )
+    assert len(then) == 2 and then == now

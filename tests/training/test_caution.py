@@ -45,13 +45,15 @@ def test_doubt_is_nothing_on_the_ranked_steps_and_grows_far_from_them():
     assert doubt.of(states + np.float32([0, 5]), ranked.actions).mean() > 0.5
 
 
-def test_the_tether_charges_the_squared_distance_and_a_reward_for_idling_stops_the_job():
+def test_the_tether_charges_the_squared_distance_no_step_outweighs_a_success_and_a_reward_for_idling_stops_the_job():
     ranked = ranked_near_zero(rng := np.random.default_rng(0))
     shaping = Shaping(normalize="running", mean=1, deviation=2)
     objective = CautiousObjective(FirstValue(), shaping, CautionSettings(tether=8), Still(SPACES), ranked, rng)
     states, actions = [np.float32([[5, 0], [5, 0]])], SPACES.from_unit(np.float32([[[0], [0.5]]]))
     rollout = Rollout(states, states, actions, *np.zeros((2, 1, 2), bool))
     assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[2, 0]]
+    objective.shaper.shaping = objective.shaper.shaping.model_copy(update={"offset": -2})
+    assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[-1, -2]]
     good, poor = (ranked.select(ranked.noise_levels == level) for level in (0, 1))
     objective.require_effort(idle=poor, demos=good)
     with pytest.raises(JobError, match="doing nothing would earn more"):

@@ -52,7 +52,7 @@ class DemosSettings(ReadOptions, Section):
     seed: Seed = 0
     """Another gives other demonstrations, and other unseen episodes."""
     per_seed: bool = False
-    """Each seed trains a demonstrator of its own, which the methods share. Otherwise all seeds share one."""
+    """Seed N trains a demonstrator of its own, with `seed` + N, and the methods share it. Otherwise all share one."""
 
     @classmethod
     def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
