@@ -1,6 +1,6 @@
 """Where nobody corrects a learned reward, penalties keep RL to what the noise ranking can vouch for."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -18,6 +18,8 @@ from drasrl_bench.training.shaping import Shaping, finite_rewards
 
 OTHER_CHOICE = 0.25
 """The squared distance between two discrete actions."""
+USUAL_STEPS = 4000
+"""The usual penalty is a moving mean over about this many steps."""
 _UNSEEN = "RL finds steps that the ranking never showed, where a learned reward may be high by chance."
 _PREMISE = "Where the demonstrations do not point the right way, more of what they do is worse than they are."
 
@@ -49,6 +51,7 @@ class CautiousObjective(LearnedObjective):
         super().__init__(model, steady, clone.spaces)
         self._settings, self._clone, self._doubt = settings, clone, Doubt(clone.spaces)
         self._doubt.fit(ranked, rng)
+        self._usual: float | None = None
 
     def penalties(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """(n,)"""
@@ -62,9 +65,26 @@ class CautiousObjective(LearnedObjective):
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
         penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
-        # An offset below zero says that an ending is a success. A step that paid would make it best never to end.
-        offset = self.shaper.shaping.offset
-        return np.minimum(paid - penalties.reshape(paid.shape), offset / 2 if offset < 0 else np.inf), learned
+        penalties = penalties.reshape(paid.shape)
+        if (offset := self.shaper.shaping.offset) < 0:
+            # An ending is a success here. A step that paid would make it best never to end.
+            return np.minimum(paid - penalties, offset / 2), learned
+        return paid - self._above_the_usual(penalties), learned
+
+    def _above_the_usual(self, penalties: np.ndarray) -> np.ndarray:
+        """(T, N). Exploring always costs something, and a policy would fall over at once to be rid of that."""
+        usual, rate = [], min(1.0, penalties.shape[1] / USUAL_STEPS)
+        for mean in penalties.mean(axis=1).tolist():
+            self._usual = mean if self._usual is None else self._usual + rate * (mean - self._usual)
+            usual.append(self._usual)
+        return penalties - np.array(usual)[:, None]
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"usual": self._usual}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._usual = state["usual"]
 
     def _mean_reward(self, episodes: Episodes) -> float:
         return float(self.shaper.shaping.fixed(finite_rewards(self.model, episodes), episodes.actions).mean())

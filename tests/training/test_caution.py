@@ -51,7 +51,9 @@ def test_the_tether_charges_the_squared_distance_no_step_outweighs_a_success_and
     objective = CautiousObjective(FirstValue(), shaping, CautionSettings(tether=8), Still(SPACES), ranked, rng)
     states, actions = [np.float32([[5, 0], [5, 0]])], SPACES.from_unit(np.float32([[[0], [0.5]]]))
     rollout = Rollout(states, states, actions, *np.zeros((2, 1, 2), bool))
-    assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[2, 0]]
+    assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [
+        [3, 1]
+    ]  # 2 each; penalties of 0 and 2
     objective.shaper.shaping = objective.shaper.shaping.model_copy(update={"offset": -2})
     assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[-1, -2]]
     good, poor = (ranked.select(ranked.noise_levels == level) for level in (0, 1))
