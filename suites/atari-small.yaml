@@ -1,4 +1,4 @@
-# Three games, with the same settings on each. They were chosen on Qbert and Breakout, with seeds from 100.
+# Three games, with the same settings on each. The rewards' were chosen on Qbert and Breakout, with seeds from 100.
 extends: recipes/atari.yaml
 name: atari-small
 seeds: [0, 1, 2]
