@@ -53,6 +53,11 @@ class CautiousObjective(LearnedObjective):
         self._doubt.fit(ranked, rng)
         self._usual: float | None = None
 
+    @property
+    def _ending_is_success(self) -> bool:
+        """Then the ending says what the task is. Penalties would only hold RL to a clone that may never get there."""
+        return self.shaper.shaping.offset < 0
+
     def penalties(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """(n,)"""
         spaces, cloned = self.spaces, self._clone.act(states)
@@ -64,12 +69,10 @@ class CautiousObjective(LearnedObjective):
 
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
+        if self._ending_is_success:  # a step that paid would make it best never to end
+            return np.minimum(paid, self.shaper.shaping.offset / 2), learned
         penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
-        penalties = penalties.reshape(paid.shape)
-        if (offset := self.shaper.shaping.offset) < 0:
-            # An ending is a success here. A step that paid would make it best never to end.
-            return np.minimum(paid - penalties, offset / 2), learned
-        return paid - self._above_the_usual(penalties), learned
+        return paid - self._above_the_usual(penalties.reshape(paid.shape)), learned
 
     def _above_the_usual(self, penalties: np.ndarray) -> np.ndarray:
         """(T, N). Exploring always costs something, and a policy would fall over at once to be rid of that."""
@@ -91,7 +94,8 @@ class CautiousObjective(LearnedObjective):
 
     def require_effort(self, idle: Episodes, demos: Episodes) -> None:
         """The demonstrations pay no penalty here: a policy can do as they do without their jitter around the clone."""
-        penalty = self.penalties(idle.states(np.arange(idle.step_count)), idle.actions).mean()
+        states = idle.states(np.arange(idle.step_count))
+        penalty = 0 if self._ending_is_success else self.penalties(states, idle.actions).mean()
         if (still := self._mean_reward(idle) - penalty) > (shown := self._mean_reward(demos)):
             raise JobError(
                 f"Even with the penalties of `caution`, doing nothing would earn more than the demonstrations"
