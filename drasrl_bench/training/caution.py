@@ -69,8 +69,8 @@ class CautiousObjective(LearnedObjective):
 
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
-        if self._ending_is_success:  # a step that paid would make it best never to end
-            return np.minimum(paid, self.shaper.shaping.offset / 2), learned
+        if self._ending_is_success:  # RL would linger for ever among steps that cost less than the usual
+            return np.minimum(paid, self.shaper.shaping.offset), learned
         penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
         return paid - self._above_the_usual(penalties.reshape(paid.shape)), learned
 

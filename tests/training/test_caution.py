@@ -55,7 +55,7 @@ def test_the_tether_charges_the_squared_distance_no_step_outweighs_a_success_and
         [3, 1]
     ]  # 2 each; penalties of 0 and 2
     objective.shaper.shaping = objective.shaper.shaping.model_copy(update={"offset": -2})
-    assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[-1, -1]]
+    assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[-2, -2]]
     good, poor = (ranked.select(ranked.noise_levels == level) for level in (0, 1))
     objective.require_effort(idle=poor, demos=good)
     with pytest.raises(JobError, match="doing nothing would earn more"):
