@@ -47,6 +47,13 @@ _RATES = {
     "Stable-Baselines3, our settings": "{sb3_same_settings:,.0f}",
     "Ours, in times that": "{times_sb3:.1f}",
 }
+_SMALL = {
+    "Share of its rate that ours keeps on DRASRL's reward": "{drasrl_keeps:.0%}",
+    "cleanrl-ppo with the small encoder, true reward": "{small:,.0f}",
+    "Share of that on DRASRL's reward": "{small_drasrl_keeps:.0%}",
+    "On DRASRL's as a potential": "{small_potential_keeps:.0%}",
+    "On that of progress": "{small_progress_keeps:.0%}",
+}
 
 
 def benchmark_tables() -> dict[str, Grid]:
@@ -77,7 +84,7 @@ def benchmark_tables() -> dict[str, Grid]:
                 "Gain": "{gain:.2f}",
             },
         ),
-        "atari rates": _columns("Steps a second", {"Pong": _load("atari-cpu")}, _RATES),
+        "atari rates": _columns("Steps a second", {"Pong": _load("atari-cpu")}, _RATES | _SMALL),
         "rounds": _rows(
             "Backend",
             _parts("rounds"),
