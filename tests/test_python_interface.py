@@ -12,6 +12,8 @@ from drasrl_bench.envs import toy
 from drasrl_bench.files import bundled
 from support import SMALL, environment, tiny_suite, write
 
+BOLD = ["caution.doubt=0", "caution.tether=0"]
+
 
 def pushing(force):
     speeds = force * (1 - 0.7 ** np.arange(51))
@@ -40,7 +42,7 @@ def test_a_script_with_no_main_guard_goes_from_a_suite_to_a_data_frame():
 
 def test_arrays_give_a_policy_that_beats_them_and_it_is_scored_as_it_is_shipped():
     more = ["bc.updates=200", "reward.iterations=30", "ranked.episodes=6", "policy.steps=4096", "policy.horizon=32"]
-    learned = drasrl_bench.learn(env=toy.ID, demos=pushing(0.4), out="out", set=[*SMALL, *more], debug=True)
+    learned = drasrl_bench.learn(env=toy.ID, demos=pushing(0.4), out="out", set=[*SMALL, *more, *BOLD], debug=True)
     assert learned.verdict == "better" and true_return(learned.policy) > true_return(learned.clone) + 5
     assert true_return(learned.policy) == pytest.approx(drasrl_bench.load_results("out")["return"][0], rel=0.02)
 
@@ -48,9 +50,14 @@ def test_arrays_give_a_policy_that_beats_them_and_it_is_scored_as_it_is_shipped(
 def test_after_the_verdict_worse_the_policy_is_the_clone():
     more = ["bc.updates=200", "reward.iterations=30", "ranked.episodes=6", "policy.steps=4096", "policy.horizon=32"]
     # Noise makes these better, so the reward points the wrong way.
-    learned = drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="out", set=[*SMALL, *more], debug=True)
+    learned = drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="out", set=[*SMALL, *more, *BOLD], debug=True)
     assert learned.verdict == "worse" and true_return(learned.policy) == true_return(learned.clone)
     assert "the clone" in Path("out/summary.md").read_text()
+    drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="cautious", set=[*SMALL, *more], debug=True)
+    bold, cautious = (
+        true_return(learned.clone) - drasrl_bench.load_results(out)["return"][0] for out in ("out", "cautious")
+    )
+    assert cautious < bold / 2
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,12 @@ from pydantic import Field
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
 from drasrl_bench.settings import Paper, Section
 from drasrl_bench.training.doubt import Doubt
 from drasrl_bench.training.moving import Mover
 from drasrl_bench.training.objectives import LearnedObjective
 from drasrl_bench.training.rollouts import Rollout
-from drasrl_bench.training.shaping import Shaping, finite_rewards
+from drasrl_bench.training.shaping import Shaping
 
 OTHER_CHOICE = 0.25
 """The squared distance between two discrete actions."""
@@ -53,11 +52,6 @@ class CautiousObjective(LearnedObjective):
         self._doubt.fit(ranked, rng)
         self._usual: float | None = None
 
-    @property
-    def _ending_is_success(self) -> bool:
-        """Then the ending says what the task is. Penalties would only hold RL to a clone that may never get there."""
-        return self.shaper.shaping.offset < 0
-
     def penalties(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """(n,)"""
         spaces, cloned = self.spaces, self._clone.act(states)
@@ -69,7 +63,9 @@ class CautiousObjective(LearnedObjective):
 
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
-        if self._ending_is_success:  # RL would linger for ever among steps that cost less than the usual
+        if self.shaper.shaping.offset < 0:
+            # An ending is a success. Penalties would hold RL to a clone that may never get there, and steps that cost
+            # less than the usual would let it linger for ever.
             return np.minimum(paid, self.shaper.shaping.offset), learned
         penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
         return paid - self._above_the_usual(penalties.reshape(paid.shape)), learned
@@ -88,18 +84,3 @@ class CautiousObjective(LearnedObjective):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._usual = state["usual"]
-
-    def _mean_reward(self, episodes: Episodes) -> float:
-        return float(self.shaper.shaping.fixed(finite_rewards(self.model, episodes), episodes.actions).mean())
-
-    def require_effort(self, idle: Episodes, demos: Episodes) -> None:
-        """The demonstrations pay no penalty here: a policy can do as they do without their jitter around the clone."""
-        states = idle.states(np.arange(idle.step_count))
-        penalty = 0 if self._ending_is_success else self.penalties(states, idle.actions).mean()
-        if (still := self._mean_reward(idle) - penalty) > (shown := self._mean_reward(demos)):
-            raise JobError(
-                f"Even with the penalties of `caution`, doing nothing would earn more than the demonstrations"
-                f" ({still:.2f} against {shown:.2f} a step), so RL would learn to do nothing. Score a few episodes"
-                " (--scores or --judge), or raise ranked.idle_episodes. With caution.doubt and caution.tether at 0, it"
-                " runs anyway."
-            )

@@ -82,7 +82,9 @@ def test_a_write_that_fails_at_any_point_leaves_the_old_files_or_the_new(cli, mo
     assert cli(*arguments)[0] == 0
     new = visible("out")
     # `learn` keeps the job's own files in a folder, and copies from them those at the top. Each set is whole.
-    sets = [{path for path in old | new if (path.parts[1] == "learn") == inner} for inner in (True, False)]
+    # So is the copy of the suite, which `run` writes before any work.
+    kinds = {path: (path.parts[1] == "learn", "as-run" in str(path)) for path in old | new}
+    sets = [{path for path in kinds if kinds[path] == kind} for kind in set(kinds.values())]
     assert sum(old.get(path) != new[path] for path in new) > 1
 
     def age(files, paths):

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from drasrl_bench.api import Episodes, JobError, Policy, RewardModel
+from drasrl_bench.api import Episodes, Policy, RewardModel
 from drasrl_bench.training.caution import CautionSettings, CautiousObjective
 from drasrl_bench.training.doubt import Doubt
 from drasrl_bench.training.moving import Mover
@@ -45,7 +45,7 @@ def test_doubt_is_nothing_on_the_ranked_steps_and_grows_far_from_them():
     assert doubt.of(states + np.float32([0, 5]), ranked.actions).mean() > 0.5
 
 
-def test_the_tether_charges_the_squared_distance_no_step_outweighs_a_success_and_a_reward_for_idling_stops_the_job():
+def test_the_tether_charges_the_squared_distance_and_no_step_outweighs_a_success():
     ranked = ranked_near_zero(rng := np.random.default_rng(0))
     shaping = Shaping(normalize="running", mean=1, deviation=2)
     objective = CautiousObjective(FirstValue(), shaping, CautionSettings(tether=8), Still(SPACES), ranked, rng)
@@ -56,10 +56,6 @@ def test_the_tether_charges_the_squared_distance_no_step_outweighs_a_success_and
     ]  # 2 each; penalties of 0 and 2
     objective.shaper.shaping = objective.shaper.shaping.model_copy(update={"offset": -2})
     assert objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0].tolist() == [[-2, -2]]
-    good, poor = (ranked.select(ranked.noise_levels == level) for level in (0, 1))
-    objective.require_effort(idle=poor, demos=good)
-    with pytest.raises(JobError, match="doing nothing would earn more"):
-        objective.require_effort(idle=good, demos=poor)
 
 
 def test_it_holds_only_where_nobody_corrects_the_reward():
@@ -70,7 +66,5 @@ def test_it_holds_only_where_nobody_corrects_the_reward():
           Judged: {feedback: {judge: simulated, answers: 4}, reward: {judged_updates: 1}}
           True-reward: {baseline: true-reward}
         """),
-        "reward.iterations=30",
-        "bc.updates=200",
     )
     assert [name for name, result in results.items() if "caution" in result.settings] == ["DRASRL"]

@@ -83,7 +83,11 @@ def test_the_curve_keeps_true_and_learned_returns_apart():
     curve = ReturnCurve(1, 50)
     for ended in ([False, True, False], [False, True, False]):
         curve.add(np.ones((3, 1)), np.full((3, 1), 10.0), np.array(ended)[:, None])
-    assert curve.points().model_dump() == {"steps": [2, 5], "true_return": [2, 3], "learned_return": [20, 30]}
+    assert curve.points().model_dump(exclude_defaults=True) == {
+        "steps": [2, 5],
+        "true_return": [2, 3],
+        "learned_return": [20, 30],
+    }
 
 
 def test_a_reward_far_above_all_that_was_ranked_is_not_cut():

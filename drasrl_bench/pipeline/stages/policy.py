@@ -88,7 +88,7 @@ class PolicyStage(Stage):
             return {"caution"} if judge else omitted | {"caution", "feedback"}
         caution = setup.section(CautionSettings)
         if (caution.doubt or caution.tether) and not setup.environment.spaces.frames:
-            return {"learner", "feedback"}
+            return {"learner", "feedback", "demos"}
         return omitted | {"caution", "learner", "feedback", "demos"}
 
     @classmethod
@@ -121,11 +121,10 @@ class PolicyStage(Stage):
                 )
             if not self.caution or self.reward.scored:
                 return LearnedObjective(model, shaping, spaces), lambda: None
-            assert self.clone and self.demos
+            assert self.clone
             clone = task.load(self.clone.policy, run)
-            cautious = CautiousObjective(model, shaping, self.caution, clone, ranked.episodes(), task.rng("doubt"))
-            cautious.require_effort(ranked.probe("idle"), self.demos.episodes())
-            return cautious, lambda: None
+            rng = task.rng("doubt")
+            return CautiousObjective(model, shaping, self.caution, clone, ranked.episodes(), rng), lambda: None
         assert self.demos
         sources = learner_sources(task, self.demos, ranked)
         judged = inquiry.judged if inquiry else sources["judged"]

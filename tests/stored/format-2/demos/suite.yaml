@@ -61,6 +61,6 @@ methods:
     feedback: {judge: simulated, answers: 6, rounds: 2}
     only: [continuous]
   progress:
-    reward: {learner: progress, updates: 5, window: 4}
+    reward: {learner: progress, updates: 5, rise_window: 4}
     only: [discrete]
   bc: {baseline: bc}
