@@ -115,7 +115,7 @@ def test_the_report_of_quick_in_a_browser_with_no_network(cli):
             page.on("pageerror", complaints.append)
             page.on("requestfailed", complaints.append)
             page.goto(Path("report.html").resolve().as_uri())
-            assert page.locator("img").count() == 9 and page.locator("video").count() == 5
+            assert page.locator("img").count() == 10 and page.locator("video").count() == 5
             assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.width >= 300)")
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             for video in page.locator("video").all():
