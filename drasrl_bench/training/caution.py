@@ -13,10 +13,12 @@ from drasrl_bench.training.doubt import Doubt
 from drasrl_bench.training.moving import Mover
 from drasrl_bench.training.objectives import LearnedObjective
 from drasrl_bench.training.rollouts import Rollout
-from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.shaping import Shaping, finite_rewards
 
 OTHER_CHOICE = 0.25
 """The squared distance between two discrete actions."""
+LEAST_DISTANCE = 0.01
+"""A clone that is nearer than this to doing nothing loses little by it."""
 USUAL_STEPS = 4000
 """The usual penalty is a moving mean over about this many steps."""
 _UNSEEN = "RL finds steps that the ranking never showed, where a learned reward may be high by chance."
@@ -29,45 +31,50 @@ class CautionSettings(Section):
     section = "caution"
 
     doubt: Annotated[float, Paper(_UNSEEN, 0.0)] = Field(0.0, ge=0)
-    """RL pays this times the disagreement, at each step, of five small rewards fitted to the noise ranking."""
+    """RL pays this times the disagreement, at each state, of five small rewards fitted to the noise ranking."""
     tether: Annotated[float, Paper(_PREMISE, 0.0)] = Field(0.0, ge=0)
     """RL pays this times the mean squared distance of its action from the clone's, on their scale of ±1."""
 
 
-class CautiousObjective(LearnedObjective):
-    """The penalties are in standard deviations of the ranked steps' rewards, so no running statistics are used."""
+class CappedObjective(LearnedObjective):
+    """For where an ending is a success.
 
-    def __init__(
-        self,
-        model: RewardModel,
-        shaping: Shaping,
-        settings: CautionSettings,
-        clone: Policy,
-        ranked: Episodes,
-        rng: np.random.Generator,
-    ) -> None:
-        steady = shaping.model_copy(update={"normalize": shaping.normalize.replace("running", "ranked")})
-        super().__init__(model, steady, clone.spaces)
-        self._settings, self._clone, self._doubt = settings, clone, Doubt(clone.spaces)
-        self._doubt.fit(ranked, rng)
-        self._usual: float | None = None
-
-    def penalties(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """(n,)"""
-        spaces, cloned = self.spaces, self._clone.act(states)
-        if spaces.discrete:
-            distances = OTHER_CHOICE * (cloned != actions)
-        else:
-            distances = np.square(spaces.to_unit(cloned) - spaces.to_unit(actions)).mean(axis=1)
-        return self._settings.tether * distances + self._settings.doubt * self._doubt.of(states, actions)
+    Penalties would hold RL to a clone that may never get there, and steps that cost less than the usual would let it
+    linger for ever.
+    """
 
     def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
         paid, learned = super().pay(rollout, true, move)
-        if self.shaper.shaping.offset < 0:
-            # An ending is a success. Penalties would hold RL to a clone that may never get there, and steps that cost
-            # less than the usual would let it linger for ever.
-            return np.minimum(paid, self.shaper.shaping.offset), learned
-        penalties = self.penalties(np.concatenate(rollout.before), np.concatenate(rollout.actions))
+        return np.minimum(paid, self.shaper.shaping.offset), learned
+
+
+class CautiousObjective(LearnedObjective):
+    """The settings are in log odds of the ranking, so the less it says, the more they weigh against the reward."""
+
+    def __init__(
+        self, model: RewardModel, shaping: Shaping, settings: CautionSettings, clone: Policy, doubt: Doubt
+    ) -> None:
+        super().__init__(model, shaping, clone.spaces)
+        self._clone, self._doubt = clone, doubt
+        self.doubt, self.tether = settings.doubt / doubt.clarity, settings.tether / doubt.clarity
+        self._usual: float | None = None
+
+    def _distances(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        spaces, cloned = self.spaces, self._clone.act(states)
+        if spaces.discrete:
+            return OTHER_CHOICE * (cloned != actions)
+        return np.square(spaces.to_unit(cloned) - spaces.to_unit(actions)).mean(axis=1)
+
+    def outweigh(self, idle: Episodes, demos: Episodes) -> None:
+        """If the reward puts doing nothing above the demonstrations, tighten the tether until it is as far below."""
+        ours, theirs = (self.shaper.shaping.fixed(finite_rewards(self.model, of), of.actions) for of in (idle, demos))
+        distance = self._distances(idle.states(np.arange(idle.step_count)), idle.actions).mean()
+        self.tether = max(self.tether, float(2 * (ours.mean() - theirs.mean()) / max(distance, LEAST_DISTANCE)))
+
+    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
+        paid, learned = super().pay(rollout, true, move)
+        states, actions = np.concatenate(rollout.before), np.concatenate(rollout.actions)
+        penalties = self.tether * self._distances(states, actions) + self.doubt * self._doubt.of(states)
         return paid - self._above_the_usual(penalties.reshape(paid.shape)), learned
 
     def _above_the_usual(self, penalties: np.ndarray) -> np.ndarray:
@@ -84,3 +91,24 @@ class CautiousObjective(LearnedObjective):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._usual = state["usual"]
+
+
+def cautious(
+    model: RewardModel,
+    shaping: Shaping,
+    settings: CautionSettings,
+    clone: Policy,
+    rng: np.random.Generator,
+    *,
+    ranked: Episodes,
+    idle: Episodes,
+    demos: Episodes,
+) -> LearnedObjective:
+    if shaping.offset < 0:
+        return CappedObjective(model, shaping.steady(), clone.spaces)
+    doubt = Doubt(clone.spaces.observation_shape[0])
+    doubt.fit(ranked, rng)
+    objective = CautiousObjective(model, shaping.steady(), settings, clone, doubt)
+    if settings.tether:
+        objective.outweigh(idle, demos)
+    return objective

@@ -1,4 +1,4 @@
-"""How little the noise ranking says about a step: the disagreement of small rewards that were each fitted to it."""
+"""How much the noise ranking says about states, by small rewards that were each fitted to it."""
 
 from itertools import pairwise
 
@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from drasrl_bench.api.networks import Normalizer
 from drasrl_bench.api.sampling import bradley_terry, ranked_pairs, sample_windows
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 
 MEMBERS, WIDTH = 5, 64
 UPDATES, PAIRS, SNIPPET = 500, 32, 10
 MEASURED_STEPS = 8000
+LEAST_CLARITY = 0.02
 
 
 def _uniform(rows: int, inputs: int, outputs: int) -> Tensor:
@@ -21,18 +21,17 @@ def _uniform(rows: int, inputs: int, outputs: int) -> Tensor:
 
 
 class Doubt(nn.Module):
-    """On vectors. The members are evaluated together, as one batch of matrix products."""
+    """On vectors. The members are evaluated together, as one batch of matrix products.
 
-    def __init__(self, spaces: Spaces) -> None:
+    They see no actions, in which the noise itself shows whether or not it did any harm.
+    """
+
+    def __init__(self, size: int) -> None:
         super().__init__()
-        self._sees_actions = not spaces.discrete
-        sizes = [spaces.observation_shape[0] + self._sees_actions * spaces.action_size, WIDTH, WIDTH, 1]
+        sizes = [size, WIDTH, WIDTH, 1]
         self.normalizer = Normalizer(sizes[0])
         self.weights = nn.ParameterList(_uniform(before, before, after) for before, after in pairwise(sizes))
         self.biases = nn.ParameterList(_uniform(1, before, after) for before, after in pairwise(sizes))
-
-    def _inputs(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        return np.concatenate([states, actions], axis=-1) if self._sees_actions else states
 
     def forward(self, inputs: np.ndarray) -> Tensor:
         """(members, n, size), or (n, size) for all of them, to (members, n)."""
@@ -43,7 +42,7 @@ class Doubt(nn.Module):
 
     def fit(self, ranked: Episodes, rng: np.random.Generator) -> None:
         assert ranked.noise_levels is not None
-        inputs = self._inputs(ranked.states(np.arange(ranked.step_count)), ranked.actions)
+        inputs = ranked.states(np.arange(ranked.step_count))
         self.normalizer.update(inputs)
         optimizer = torch.optim.AdamW(self.parameters(), 1e-3, weight_decay=0.1, fused=True)
         for _ in range(UPDATES):
@@ -55,12 +54,13 @@ class Doubt(nn.Module):
             optimizer.step()
         rewards = self(inputs[:: max(1, len(inputs) // MEASURED_STEPS)]).detach()
         self._mean, self._scale = rewards.mean(dim=1, keepdim=True), rewards.std(dim=1, keepdim=True) + 1e-8
-        self._usual = float(self._spread(rewards).mean())
 
-    def _spread(self, rewards: Tensor) -> Tensor:
-        return ((rewards - self._mean) / self._scale).std(dim=0)
+    @property
+    def clarity(self) -> float:
+        """The standard deviation of a ranked step's reward, in log odds. Small where noise leaves no mark on states."""
+        return max(float(self._scale.mean()), LEAST_CLARITY)
 
     @torch.no_grad()
-    def of(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """(n,): the standard deviation of the members' standardised rewards, less its mean over the ranked steps."""
-        return self._spread(self(self._inputs(states, actions))).numpy() - self._usual
+    def of(self, states: np.ndarray) -> np.ndarray:
+        """(n,): the standard deviation of the members' standardised rewards."""
+        return ((self(states) - self._mean) / self._scale).std(dim=0).numpy()

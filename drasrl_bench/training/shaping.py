@@ -49,8 +49,8 @@ class ShapingSettings(Section):
         if self.sigmoid == "auto":
             values["sigmoid"] = bool(ranked_rewards.min() != 0)
         if self.offset == "auto" and zero_known:
-            values |= {"offset": 0.0, "mean": 0.0, "normalize": self.normalize.replace("running", "ranked")}
-        elif self.offset == "auto":
+            return Shaping.model_validate(values | {"offset": 0.0, "mean": 0.0}).steady()
+        if self.offset == "auto":
             values["offset"] = AUTO_OFFSET * ending_sign
         return Shaping.model_validate(values)
 
@@ -80,6 +80,10 @@ class Shaping(BaseModel):
     mean: float = 0.0
     deviation: float = 1.0
     """The reward's mean and standard deviation over the ranked episodes."""
+
+    def steady(self) -> "Shaping":
+        """With the ranked episodes' statistics in place of running ones, which would move its zero and its scale."""
+        return self.model_copy(update={"normalize": self.normalize.replace("running", "ranked")})
 
     def standardized(self, rewards: np.ndarray) -> np.ndarray:
         return (rewards.astype(np.float64) - self.mean) / max(self.deviation, 1e-8)

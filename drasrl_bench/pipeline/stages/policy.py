@@ -29,7 +29,7 @@ from drasrl_bench.pipeline.stages.reward import (
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.results import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
-from drasrl_bench.training.caution import CautionSettings, CautiousObjective
+from drasrl_bench.training.caution import CautionSettings, cautious
 from drasrl_bench.training.cloning import CloneSettings, imitate
 from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
@@ -88,7 +88,7 @@ class PolicyStage(Stage):
             return {"caution"} if judge else omitted | {"caution", "feedback"}
         caution = setup.section(CautionSettings)
         if (caution.doubt or caution.tether) and not setup.environment.spaces.frames:
-            return {"learner", "feedback", "demos"}
+            return {"learner", "feedback"}
         return omitted | {"caution", "learner", "feedback", "demos"}
 
     @classmethod
@@ -121,10 +121,10 @@ class PolicyStage(Stage):
                 )
             if not self.caution or self.reward.scored:
                 return LearnedObjective(model, shaping, spaces), lambda: None
-            assert self.clone
+            assert self.clone and self.demos
             clone = task.load(self.clone.policy, run)
-            rng = task.rng("doubt")
-            return CautiousObjective(model, shaping, self.caution, clone, ranked.episodes(), rng), lambda: None
+            seen = {"ranked": ranked.episodes(), "idle": ranked.probe("idle"), "demos": self.demos.episodes()}
+            return cautious(model, shaping, self.caution, clone, task.rng("doubt"), **seen), lambda: None
         assert self.demos
         sources = learner_sources(task, self.demos, ranked)
         judged = inquiry.judged if inquiry else sources["judged"]

@@ -103,8 +103,8 @@ class QualityStage(Stage):
         elif probe["idle"] > probe["demos"] and not self.trained:  # in rounds, a reward is put right where RL goes
             task.warn(
                 f"the learned reward scores doing nothing above the demonstrations ({probe['idle']:.2f} against"
-                f" {probe['demos']:.2f} standard deviations a step), so RL may learn to do nothing. If the learner"
-                " takes ranked episodes, try more ranked.idle_episodes."
+                f" {probe['demos']:.2f} standard deviations a step). Unless caution.tether holds it, RL may learn to do"
+                " nothing. If the learner takes ranked episodes, try more ranked.idle_episodes."
             )
         return probe
 
