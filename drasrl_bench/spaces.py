@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
+
+Frames = TypeVar("Frames", bound=Any)
 
 
 class Layout(BaseModel):
@@ -171,8 +173,11 @@ class Spaces(BaseModel):
 
     def mask(self, observations: np.ndarray) -> np.ndarray:
         """Observations with the score's rows blanked; the same array where there are none."""
-        if self.mask_rows:
-            observations = observations.copy()
-            for first, last in self.mask_rows:
-                observations[..., first : last + 1, :] = 0
-        return observations
+        return blank(observations.copy(), self.mask_rows) if self.mask_rows else observations
+
+
+def blank(frames: Frames, rows: Iterable[tuple[int, int]]) -> Frames:
+    """In place, in an array or a tensor."""
+    for first, last in rows:
+        frames[..., first : last + 1, :] = 0
+    return frames

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Scores:
     envs: list[str]
     notes: list[str]
 
-    @property
+    @cached_property
     def by_method(self) -> dict[str, list[np.ndarray]]:
         """Normalised returns: for each environment, one for each seed."""
         return {name: [np.array(group.values("normalized")) for group in some] for name, some in self.groups.items()}

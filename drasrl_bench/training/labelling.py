@@ -7,8 +7,8 @@ import torch
 
 from drasrl_bench.api.reward_model import RewardModel, checked
 from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
-from drasrl_bench.training.moving import Mover, joined_and_masked
+from drasrl_bench.spaces import Spaces, blank
+from drasrl_bench.training.moving import Mover
 
 
 class Labeller:
@@ -51,7 +51,7 @@ class Labeller:
     def _label(self, states: list[np.ndarray], actions: np.ndarray, ended: np.ndarray, move: Mover) -> torch.Tensor:
         model, (steps, count) = self._model, ended.shape
         if self._spaces.frames:
-            observations = joined_and_masked([move(frames) for frames in states], self._spaces)
+            observations = blank(torch.cat([move(frames) for frames in states]), self._spaces.mask_rows)
         else:
             observations = torch.as_tensor(np.concatenate(states), device=model.device)
         encoded = model.encode(observations, torch.as_tensor(actions, device=model.device).flatten(0, 1))

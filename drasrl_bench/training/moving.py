@@ -4,8 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from drasrl_bench.spaces import Spaces
-
 
 class Mover:
     """Knows an array by its identity, so it is for arrays that are never written to again."""
@@ -23,10 +21,3 @@ class Mover:
 
     def keep_only(self, array: np.ndarray) -> None:
         self._moved = {key: pair for key, pair in self._moved.items() if key == id(array)}
-
-
-def joined_and_masked(frames: list[Tensor], spaces: Spaces) -> Tensor:
-    joined = torch.cat(frames)
-    for first, last in spaces.mask_rows:
-        joined[..., first : last + 1, :] = 0
-    return joined

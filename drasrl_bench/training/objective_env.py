@@ -12,8 +12,9 @@ from drasrl_bench.envs.base import Environment, Outcome
 from drasrl_bench.episodes.collect import add_noise
 from drasrl_bench.errors import JobError
 from drasrl_bench.seeding import draw_seeds
+from drasrl_bench.spaces import blank
 from drasrl_bench.training.curve import ReturnCurve
-from drasrl_bench.training.moving import Mover, joined_and_masked
+from drasrl_bench.training.moving import Mover
 from drasrl_bench.training.objectives import Objective
 from drasrl_bench.training.rollouts import Rollout
 
@@ -76,7 +77,7 @@ class ObjectiveEnv(PlainEnv):
     @property
     def observation_tensor(self) -> Tensor:
         moved = self._move(self._simulator.observations)
-        return joined_and_masked([moved], self.spaces) if self._masked else moved
+        return blank(moved.clone(), self.spaces.mask_rows) if self._masked else moved
 
     @property
     def can_be_saved(self) -> bool:

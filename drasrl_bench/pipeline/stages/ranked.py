@@ -18,7 +18,7 @@ from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.results import Played
 from drasrl_bench.reporting.statistics import spearman
 from drasrl_bench.settings import Count, Paper, Section
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.spaces import Spaces, blank
 
 PROBE_EPISODES = 5
 WEAKEST_RANKING = 0.2
@@ -85,8 +85,7 @@ class Ranked(Output):
 
     def episodes(self) -> Episodes:
         episodes = self.recording().episodes
-        for first, last in self.mask_rows:
-            episodes.storage[..., first : last + 1, :] = 0
+        blank(episodes.storage, self.mask_rows)
         return episodes
 
     def noisy_episodes(self) -> Episodes:
