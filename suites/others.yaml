@@ -1,8 +1,11 @@
-# What `quick` leaves out, on its demonstrations: SSRR, Stable-Baselines3's PPO, and RL that does not start from the clone.
+# What `quick` leaves out: SSRR, Stable-Baselines3's PPO, and RL that does not start from the clone.
 extends: quick.yaml
 name: others
 policy: {steps: 400_000}
 quality: {embedding: 0}
+envs:
+  HalfCheetah-v5:
+    demos: {path: null, count: 1, target_return: 1129}
 methods:
   DRASRL: false
   DRASRL-w/o-CL: false

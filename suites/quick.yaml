@@ -7,7 +7,7 @@ unseen: {steps: 600_000}
 quality: {embedding: 200}
 envs:
   HalfCheetah-v5:
-    demos: {count: 1, target_return: 1129}
+    demos: {path: demos/HalfCheetah-v5.npz}
 methods:
   DRASRL:
     reward: {learner: drasrl}
