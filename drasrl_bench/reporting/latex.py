@@ -1,13 +1,17 @@
 """Tables for LaTeX with booktabs. A name stays text."""
 
+import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from drasrl_bench.names import printable
 from drasrl_bench.reporting.grids import Entry, Grid
 
 COLUMN, PAGE, LONGEST_CELL = 48, 100, 45
 """In characters of the small size: a column of a two-column article, its page, and a cell that need not wrap."""
+WIDEST, WRAPPED = 120, 32
+"""In those of the smallest size: the page, and a cell that wraps."""
 MOST_LINES = 40
 _ONLY_IN_T1 = "«»ÐðÞþĄąĘęĮįŲųĐđŊŋ"
 _NO_GLYPH = "ĦħĸĿŀŉŦŧſ"
@@ -52,8 +56,12 @@ def latex_text(text: str) -> str:
     return "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
 
 
+def _length(text: str) -> int:
+    return len(text) + len("U+0000)") * latex_text(text).count("(U+")
+
+
 def _widths(grid: Grid) -> list[int]:
-    return [max(len(entry.text) for entry in column) for column in zip(*grid.rows, strict=True)]
+    return [max(_length(entry.text) for entry in column) for column in zip(*grid.rows, strict=True)]
 
 
 def _width(grid: Grid) -> int:
@@ -88,17 +96,28 @@ def _float(grid: Grid, caption: str, label: str) -> str:
     return "\n".join([*lines, ""])
 
 
+def _parts(grid: Grid) -> Iterator[list[list[Entry]]]:
+    """Each fits a page, and repeats the first row and the first column."""
+    first, *widths = (2 + (WRAPPED if width > LONGEST_CELL else width) for width in _widths(grid))
+    spans, used = [[0]], first
+    for column, width in enumerate(widths, 1):
+        if used + width > WIDEST and len(spans[-1]) > 1:
+            spans, used = [*spans, [0]], first
+        spans[-1].append(column)
+        used += width
+    (head, *body), size = grid.rows, MOST_LINES // (1 if max(_widths(grid)) <= LONGEST_CELL else 4)
+    for span, start in itertools.product(spans, range(0, max(len(body), 1), size)):
+        yield [[row[column] for column in span] for row in (head, *body[start : start + size])]
+
+
 def latex(grid: Grid) -> str:
-    """A float, which spans both columns if it is too wide for one, or several if it is too long for a page."""
+    """A float, which spans both columns if it is too wide for one, or several if it is too large for a page."""
     if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment":
         grid = min(grid, grid.turned(), key=_width)
     caption = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), grid.title)  # the document numbers it
     label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", caption.partition(" after")[0]).lower()))
-    (head, *body), size = grid.rows, MOST_LINES // (1 if max(_widths(grid)) <= LONGEST_CELL else 4)
-    floats = ["% needs \\usepackage{booktabs}\n"]
-    for first in range(0, max(len(body), 1), size):
-        part = Grid("", [head, *body[first : first + size]], grid.notes * (first + size >= len(body)))
-        floats.append(
-            _float(part, caption + ", continued" * bool(first), label + f"-{first // size + 1}" * bool(first))
-        )
+    floats, parts = ["% needs \\usepackage{booktabs}\n"], list(_parts(grid))
+    for number, rows in enumerate(parts, 1):
+        part, later = Grid("", rows, grid.notes * (number == len(parts))), number > 1
+        floats.append(_float(part, caption + ", continued" * later, label + f"-{number}" * later))
     return "".join(floats)

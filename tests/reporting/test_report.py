@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.pipeline.departures import known_departures
 from drasrl_bench.reporting import latex
 from drasrl_bench.reporting.departures import in_force
+from drasrl_bench.reporting.grids import Grid
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.report import curves, figures, tables, videos
 from drasrl_bench.training.curve import ReturnCurve
@@ -71,11 +73,21 @@ def test_the_camera_follows_a_robot_that_has_run_far():
     assert near > 100 and far == pytest.approx(near, rel=0.3)
 
 
+def test_a_latex_table_that_is_too_wide_goes_on_in_another_with_no_cell_lost():
+    rows = [["Reward", *(f"measure {n}" for n in range(30))], ["ours", *(f"{n},000" for n in range(30))]]
+    text = latex.latex(Grid.of("Wide", rows, ["A note."]))
+    lines = [line.removesuffix(r" \\").split(" & ") for line in text.splitlines() if line.startswith("ours")]
+    assert len(lines) > 1 and [cell for line in lines for cell in line[1:]] == rows[1][1:]
+    assert text.count("A note.") == 1 and len(set(re.findall(r"\\label\{.*\}", text))) == len(lines)
+
+
 @pytest.mark.browser
 def test_the_latex_tables_compile(cli):
     hostile_results()
     made_up_result("".join(map(chr, range(0xA1, 0x180))), suite="letters")
     made_up_result("Dvor\u030cák", suite="name")
+    for env, method in itertools.product(range(9), range(9)):
+        made_up_result(f"a-learner-{method}", env=f"SomeEnvironment{env}-v0", suite="wide")
     cli("report", "results", "--no-videos")
     Path("printed.tex").write_text(cli("table", "results", "--format", "latex", "--published")[1], encoding="utf-8")
     inputs = "".join(
@@ -92,6 +104,7 @@ def test_the_latex_tables_compile(cli):
         check=False,
     )
     assert compiled.returncode == 0, compiled.stdout[-2000:]
+    assert not re.search(r"too wide.*\n \[\]\[\]", compiled.stdout)  # as pdfLaTeX shows a table that is too wide
     assert (
         "b & 50% <x> =1+1"
         in subprocess.run(["pdftotext", "all.pdf", "-"], capture_output=True, text=True, check=True).stdout
