@@ -1,4 +1,4 @@
-"""Hashing the source of a user's code, so that an edit is never answered from the cache."""
+"""Hashing the source of a user's code, so that the cache can tell an edit."""
 
 import ast
 import inspect

@@ -1,4 +1,4 @@
-"""Environments as plugins see them. None of these types has a place for the true reward."""
+"""Environments as plugins see them. A learner's has no reward, and a backend's only what RL is paid."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -106,9 +106,8 @@ class GymSimulator(Simulator):
         return observations
 
     def _number(self, reward: Any) -> float:
-        """NaN stands for no reward: None, or NaN at every step."""
-        if reward is None:
-            return math.nan
+        """NaN stands for no reward: None or NaN, at every step."""
+        reward = math.nan if reward is None else reward
         if not isinstance(reward, float):
             if np.size(reward) != 1:
                 raise JobError(f"its reward has the shape {np.shape(reward)}, and must be one number.")
@@ -117,7 +116,7 @@ class GymSimulator(Simulator):
         if math.isinf(reward):
             raise JobError(f"its reward is {reward}.")
         if before is not None and before != rewarded:
-            raise JobError("its reward is NaN at some steps and a number at others.")
+            raise JobError("its reward is None or NaN at some steps and a number at others.")
         self._rewarded[self._slot] = rewarded
         return reward
 

@@ -43,6 +43,10 @@ def _restarts(columns: Columns, rows: int) -> np.ndarray:
 
 def _by_label(columns: Columns, rows: int) -> np.ndarray:
     labels = columns.arrays["episode"].ravel()
+    if (blocks := columns.blocks) is not None and len(labels) in (rows, rows + len(blocks)):
+        # Each block may count its episodes anew.
+        block = np.arange(len(blocks)).repeat(blocks + (len(labels) > rows))
+        labels = np.unique(labels, return_inverse=True)[1] + block * len(labels)
     changes = labels[1:] != labels[:-1]
     firsts = np.flatnonzero(np.append(True, changes))
     if len(labels) == rows + len(firsts):  # a label for each observation, of which an episode has one more
@@ -84,6 +88,11 @@ def _counted(role: str, columns: Columns, rows: int) -> np.ndarray | None:
     return _checked(values if closed else np.append(values, rows), columns, role, rows)
 
 
+def _with_blocks(ends: np.ndarray, columns: Columns, rows: int) -> np.ndarray:
+    """No episode goes on from one block of stacked arrays into the next."""
+    return np.union1d(ends, [rows] if columns.blocks is None else np.cumsum(columns.blocks))
+
+
 def _flagged(columns: Columns, rows: int, closing: np.ndarray, opening: np.ndarray) -> Boundaries:
     """As in D4RL, an episode ends at any of the flags, and an unfinished tail is kept."""
     ended, sources, held, held_role = np.zeros(rows - 1, dtype=bool), list[str](), 0, ""
@@ -102,9 +111,8 @@ def _flagged(columns: Columns, rows: int, closing: np.ndarray, opening: np.ndarr
     sources += [columns.name("step")] if restarts.any() else []
     sources += ["the rows with no action"] if closing.any() or opening.any() else []
     ends = np.flatnonzero(((ended | closing[:-1]) & ~closing[1:] & ~opening[:-1]) | opening[1:] | restarts) + 1
-    ends = np.union1d(ends, [rows] if columns.blocks is None else np.cumsum(columns.blocks))
     sources += ["the first axis"] if columns.blocks is not None else []
-    return Boundaries(ends, " and ".join(sources) or None, held, held_role)
+    return Boundaries(_with_blocks(ends, columns, rows), " and ".join(sources) or None, held, held_role)
 
 
 def find_boundaries(columns: Columns, mapped: set[str], closing: np.ndarray, opening: np.ndarray) -> Boundaries:
@@ -118,7 +126,7 @@ def find_boundaries(columns: Columns, mapped: set[str], closing: np.ndarray, ope
     ]
     for role in sorted(roles, key=lambda role: role not in mapped):
         if (ends := _counted(role, columns, rows)) is not None:
-            return Boundaries(ends, columns.name(role))
+            return Boundaries(_with_blocks(ends, columns, rows), columns.name(role))
         if role in mapped:
             break
     for role in {"episode_ends", "episode_starts"}.intersection(roles):

@@ -221,6 +221,21 @@ def test_stacked_episodes_may_hold_their_last_states_and_give_their_lengths():
     assert short.actions.ravel() == pytest.approx([0.1, 0.4, 0.5])
 
 
+@pytest.mark.parametrize(
+    ("more", "lengths"),
+    [
+        ({"episode": np.zeros((2, 4), int)}, [4, 4]),
+        ({"episode": [[0, 0, 1, 1], [0, 1, 1, 1]]}, [2, 2, 1, 3]),
+        ({"episode": [[0, 0, 1, 1], [1, 1, 1, 2]]}, [2, 2, 3, 1]),
+        ({"episode_ends": [2, 8]}, [2, 2, 4]),
+    ],
+)
+def test_no_episode_runs_from_one_stacked_block_into_the_next(more, lengths):
+    states = np.linspace(0, 1, 16).reshape(2, 4, 2)
+    np.savez("d.npz", observations=states, next_observations=states + 2 / 15, actions=np.full((2, 4), 0.1), **more)
+    assert read("d.npz").recording.episodes.lengths.tolist() == lengths
+
+
 def test_padding_that_was_inferred_is_reported():
     demos = read(padded(played("Pendulum-v1", (20, 30)), "Pendulum-v1"), "Pendulum-v1")
     assert "10 steps of zeros or NaN" in demos.warnings[0]
