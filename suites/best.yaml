@@ -23,10 +23,9 @@ envs:
   Ant-v5:
     demos: {path: demos/Ant-v5.npz}
 methods:
-  # Ant had no part in choosing this one.
   DRASRL-best:
     reward: {learner: drasrl}
-  # The answer to that one's standing still on Ant, so Ant is no fresh test of it.
+  # Against standing still. It was chosen on Ant too.
   DRASRL-best-held:
     reward: {learner: drasrl}
     ranked: {held_episodes: 20}

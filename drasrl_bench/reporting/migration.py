@@ -21,6 +21,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "drasrl": _JUDGING | _NO_POTENTIAL,
     "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
     "trex": _NO_POTENTIAL,
+    "ssrr": {"standardize": False},
     "gail": {"memory": 1},
     "airl": {"memory": 1},
     "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},

@@ -82,6 +82,8 @@ class SSRR(RewardLearner):
         """Widths of the hidden layers."""
         actions: bool = False
         """Show the final model actions as well as states."""
+        standardize: Annotated[bool, Paper("Observations in very different units train badly.", False)] = False
+        """Scale the final model's observations by the mean and standard deviation of those that it trains on."""
         snippets: int = Field(5000, ge=1)
         """Snippets of 50 to 499 steps for each member."""
         snippet_samples: Annotated[int, Paper("A sample gives nearly the sum, in an eighth of the time.", "all")] = (
@@ -98,7 +100,8 @@ class SSRR(RewardLearner):
         """The weight of the sum of squared weights in the loss."""
 
     def build(self, spaces: Spaces) -> Ensemble:
-        model = Ensemble(spaces, self.config.members, self.config.hidden, self.config.actions)
+        config = self.config
+        model = Ensemble(spaces, config.members, config.hidden, config.actions, config.standardize)
         # A step's target is about 0.01 at most, which torch's usual first weights would drown in chance.
         for parameter in model.parameters():
             torch.nn.init.normal_(parameter, std=INITIAL_DEVIATION if parameter.ndim > 1 else 0.0)
@@ -124,6 +127,7 @@ class SSRR(RewardLearner):
         """Fit snippets' summed rewards to the curve, at whose far end the episodes that keep still lie."""
         config, rng, episodes = self.config, run.rng, Episodes.join([played, still])
         assert episodes.noise_levels is not None
+        model.standardize(episodes)
         worth = TARGET_SCALE * sigmoid(episodes.noise_levels, *curve)
         for update in run.track(config.members * config.updates):
             if update % config.updates == 0:

@@ -41,12 +41,18 @@ def running(speeds, levels):
     )
 
 
-def regressed(played, ranked):
-    learner = SSRR(SSRR.Config(members=1, hidden=(64, 64), updates=400, batch_size=16, learning_rate=3e-4))
+def regressed(played, ranked, **more):
+    learner = SSRR(SSRR.Config(members=1, hidden=(64, 64), updates=400, batch_size=16, learning_rate=3e-4, **more))
     run = PluginRun(ShortRun())
     model = learner.build(environment("HalfCheetah-v5").spaces)
     learner.regress(model, played, ranked, CURVE, LENGTH, run)
     return model.eval()
+
+
+def test_with_standardised_inputs_a_telling_value_may_be_in_any_unit():
+    played = running(0.01 * sigmoid(NOISE_LEVELS, *CURVE), NOISE_LEVELS)
+    rewards = regressed(played, played.first(0), standardize=True).label(played)
+    assert np.corrcoef(rewards, np.repeat(sigmoid(NOISE_LEVELS, *CURVE), LENGTH))[0, 1] > 0.9
 
 
 def test_each_step_is_worth_its_share_of_the_curve_among_large_values_that_mean_nothing():
