@@ -68,7 +68,8 @@ class _Trial:
         ranked = _pushing(environment, direction, np.linspace(0, 1, 6).repeat(4), "ranked").episodes
         # A learner with another source must learn without these.
         scored = _pushing(environment, direction, levels := np.linspace(0, 1, 12), "judged").episodes
-        judged = None if "ranked" in cls.needs else judged_by([(replace(scored, noise_levels=None), -levels)])
+        self._answers = judged_by([(replace(scored, noise_levels=None), -levels)])
+        judged = None if "ranked" in cls.needs else self._answers
         ranked, env = (
             replace(ranked, still=np.zeros(len(ranked), dtype=bool)),
             LearnerEnv(environment, stream(0, "env")),
@@ -89,6 +90,12 @@ class _Trial:
         data = LearnerData(cls.needs, **self._sources | Sources(trainer=lambda: trainer))
         self.learner.fit(run.place(model).train(), data, PluginRun(run, "fit"))
         model.eval()
+
+    def answer(self) -> None:
+        """As after a round of a judge's answers."""
+        data = LearnerData(self.learner.needs, **self._sources | Sources(judged=lambda: self._answers))
+        self.learner.update(self.model.train(), data, PluginRun(ShortRun(rounds=ROUNDS), "update"))
+        self.model.eval()
 
     def with_rounds(
         self, steps: int, checkpoint: Path | None = None, stop: Callable[[int], bool] = lambda done: False
@@ -121,6 +128,18 @@ def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
         np.array_equal(whole.label(episodes), resumed.label(episodes)),
         "After a resume, update() gives other rewards. Keep what it carries from round to round, such as an optimiser,"
         " in the model or through run.keep(), and not on self.",
+    )
+
+
+def _answering(cls: type[RewardLearner], environment: Environment) -> None:
+    episodes = _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
+    before = trial.model.label(episodes)
+    trial.answer()
+    after = trial.model.label(episodes)
+    expect(np.isfinite(after).all(), "After update(), its rewards are NaN or infinite.")
+    expect(
+        not np.array_equal(before, after), "update() leaves the rewards as they were, so answers would teach nothing."
     )
 
 
@@ -190,3 +209,5 @@ def learner_findings(cls: type[RewardLearner]) -> Iterator[Finding]:
         yield finding
     if cls.updates_in_rounds() and not found[0].problem:
         yield attempt("update: resuming between rounds", _resuming, cls, next(toy_tasks(cls))[1])
+    elif cls.updates_in_rounds(with_a_judge=True) and "judged" in cls.needs and not found[0].problem:
+        yield attempt("update: a judge's answers", _answering, cls, next(toy_tasks(cls))[1])

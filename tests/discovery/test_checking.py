@@ -54,6 +54,18 @@ def test_a_backend_that_never_learns_fails(monkeypatch):
         check_plugin(Still)
 
 
+def test_an_update_that_ignores_a_judges_answers_fails():
+    class Deaf(DREX):
+        observations, actions = ("vectors",), ("continuous",)
+        needs = DREX.needs
+
+        def update(self, model, data, run):
+            pass
+
+    with pytest.raises(AssertionError, match="answers would teach nothing"):
+        check_plugin(Deaf)
+
+
 def test_an_update_that_keeps_its_optimiser_to_itself_or_learns_nothing_fails():
     class Private(GAIL):
         observations, actions = ("vectors",), ("continuous",)
