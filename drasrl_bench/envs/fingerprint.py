@@ -23,6 +23,7 @@ from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.errors import InputError, JobError, describe, is_library
 from drasrl_bench.files import digest, file_digest
+from drasrl_bench.seeding import global_state_kept
 from drasrl_bench.sources import class_digest, neighbours
 
 COPIES, STEPS = 2, 40
@@ -55,11 +56,9 @@ def _hash(path: Path) -> str:
 def _played(environment: Environment) -> str:
     spaces, rng, sha = environment.spaces, np.random.default_rng(0), hashlib.sha256()
     sha.update(f"{spaces.model_dump_json(exclude_defaults=True)} {environment.time_limit}".encode())
-    # Many environments draw from the global generators.
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(0)
-    np.random.seed(0)  # noqa: NPY002
-    try:
+    with global_state_kept():  # many environments draw from those generators
+        random.seed(0)
+        np.random.seed(0)  # noqa: NPY002
         # The time limit brings a second episode, so that what happens at a reset counts too.
         with closing(environment.simulator(range(COPIES), 1, min(environment.time_limit, STEPS - 8))) as simulator:
             for _ in range(STEPS):
@@ -67,9 +66,6 @@ def _played(environment: Environment) -> str:
                 parts = step.observations, step.reached, step.rewards, step.terminated, step.truncated, step.success
                 # 32 bits leave out the last digits, in which processors differ.
                 sha.update(b"".join(np.asarray(part, dtype=np.float32).tobytes() for part in parts if part is not None))
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
     return sha.hexdigest()[:32]
 
 

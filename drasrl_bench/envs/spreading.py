@@ -22,6 +22,7 @@ from numpy.random import mtrand
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
 from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.seeding import global_state, global_state_kept
 from drasrl_bench.spaces import Spaces
 
 SLOW_SECONDS = 3e-4
@@ -34,27 +35,16 @@ class Pace(NamedTuple):
     draws_globally: bool
 
 
-def _global_state() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state()  # noqa: NPY002
-
-
-def _set_global_state(state: tuple[Any, Any]) -> None:
-    random.setstate(state[0])
-    np.random.set_state(state[1])  # noqa: NPY002
-
-
 def measure_pace(one_copy: Callable[[], Simulator], spaces: Spaces) -> Pace:
-    before, seconds = _global_state(), []
-    try:
+    seconds = []
+    with global_state_kept() as before:
         with closing(one_copy()) as simulator:
             for action in spaces.random_actions(MEASURED_STEPS, np.random.default_rng(0)):
                 began = time.perf_counter()
                 simulator._step(action[None])
                 seconds.append(time.perf_counter() - began)
-        after = _global_state()
-    finally:
-        _set_global_state(before)
-    same = before[0] == after[0] and all(map(np.array_equal, before[1], after[1]))
+        after = global_state()
+    same = before["python"] == after["python"] and all(map(np.array_equal, before["numpy"], after["numpy"]))
     return Pace(statistics.median(seconds) > SLOW_SECONDS, not same)
 
 

@@ -1,12 +1,10 @@
 """Running a plan in this process, one stage at a time, where a debugger, `print` and a profiler reach it."""
 
-import random
 import traceback
 from bdb import BdbQuit
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 
 from drasrl_bench.pipeline.node import Node
@@ -16,18 +14,17 @@ from drasrl_bench.running.finishing import finish
 from drasrl_bench.running.job import Job
 from drasrl_bench.running.plan import Plan
 from drasrl_bench.running.progress import Display, DisplayObserver
+from drasrl_bench.seeding import global_state_kept
 
 
 @contextmanager
 def _as_it_was() -> Iterator[None]:
     """Stages seed the global generators and set torch's threads, which here are the caller's too."""
-    python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    threads = torch.get_num_threads()
     try:
-        with torch.random.fork_rng(devices=[]):
+        with global_state_kept(), torch.random.fork_rng(devices=[]):
             yield
     finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
         torch.set_num_threads(threads)
 
 

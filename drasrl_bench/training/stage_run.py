@@ -15,6 +15,7 @@ from torch import Tensor
 from drasrl_bench.api.networks import FrameEncoder
 from drasrl_bench.api.plugin_run import ModuleT, PartT, Run
 from drasrl_bench.errors import JobError
+from drasrl_bench.seeding import global_state, set_global_state
 from drasrl_bench.training.checkpoints import Stateful, load_state, save_state
 from drasrl_bench.training.logbook import Logbook
 
@@ -123,8 +124,7 @@ class StageRun:
             part.load_state_dict(state["parts"][name])
         self.rng.bit_generator.state = state["rng"]
         torch.set_rng_state(state["torch"])
-        np.random.set_state(state["numpy"])  # noqa: NPY002
-        random.setstate(state["python"])
+        set_global_state(state)
         if self.device.type == "cuda" and state["cuda"] is not None:
             torch.cuda.set_rng_state(state["cuda"], self.device)
         self.observer.note(f"going on from its checkpoint at {state['done']:,} steps")
@@ -142,8 +142,7 @@ class StageRun:
                 "rng": self.rng.bit_generator.state,
                 "torch": torch.get_rng_state(),
                 "cuda": torch.cuda.get_rng_state(self.device) if self.device.type == "cuda" else None,
-                "numpy": np.random.get_state(),  # noqa: NPY002
-                "python": random.getstate(),
+                **global_state(),
             }
             save_state(self.checkpoint, state)
             self.machine.on_checkpoint()
