@@ -56,6 +56,19 @@ _SMALL = {
 }
 
 
+def _verdicts() -> list[list[str]]:
+    runs = _load("verdicts")["runs"].values()
+    better, gaining = [run for run in runs if run["verdict"] == "better"], [run for run in runs if run["gain"] >= 0.6]
+    return [
+        ["Runs", "Count"],
+        ["All", str(len(runs))],
+        ["With the verdict better", str(len(better))],
+        ["Of those, below the clone on fresh episodes", str(sum(run["policy"] < run["clone"] for run in better))],
+        ["With a gain of 60% or more", str(len(gaining))],
+        ["Of those, with the verdict better", str(sum(run["verdict"] == "better" for run in gaining))],
+    ]
+
+
 def benchmark_tables() -> dict[str, Grid]:
     learning, reading = _load("mujoco-learning"), _load("reading")
     sets = [one for task in reading["detection"].values() for one in task.values()]
@@ -91,8 +104,17 @@ def benchmark_tables() -> dict[str, Grid]:
             {
                 "Seconds without an update": "{without:.2f}",
                 "With one": "{with_update:.2f}",
-                "Ratio": "{ratio:.3f}",
                 "Share of the time in the rounds": "{share_in_rounds:.1%}",
+            },
+        ),
+        "verdicts": _verdicts(),
+        "waits": _columns(
+            "Pendulum, 60 answers",
+            {"Seconds": _load("waits")},
+            {
+                "All of learn, with a simulated judge": "{seconds:.0f}",
+                "A person's wait for the first round": "{first_wait:.0f}",
+                "The longest wait between rounds": "{longest_wait:.0f}",
             },
         ),
         "cores": _rows(
@@ -101,13 +123,9 @@ def benchmark_tables() -> dict[str, Grid]:
             {"Seconds on one core": "{one:.1f}", "On two": "{two:.1f}", "Gain": "{gain:.2f}"},
         ),
         "memory": _rows(
-            "",
-            {"Most megabytes in one process": _load("memory")},
-            {
-                "HalfCheetah": "{halfcheetah_megabytes:,.0f}",
-                "Pong": "{pong_megabytes:,.0f}",
-                "Pong's ranked steps": "{pong_ranked_steps:,}",
-            },
+            "Environment",
+            _parts("memory"),
+            {"Ranked steps": "{ranked_steps:,}", "Most megabytes in one process": "{megabytes:,.0f}"},
         ),
         "scale": _columns(
             "Command",

@@ -18,6 +18,7 @@ from drasrl_bench.reporting.grids import Grid, figure, grid
 from drasrl_bench.reporting.groups import Group, group
 from drasrl_bench.reporting.report.tables import correlations
 from drasrl_bench.reporting.results import read_results
+from gains import gain_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,15 +52,18 @@ def tables() -> dict[str, str]:
     if problems:
         raise SystemExit("\n".join(problems))
     groups = group(results.values())
-    made: dict[str, Grid | None] = {**claim_tables(groups), **benchmark_tables()}
+    made: dict[str, Grid | None] = {**claim_tables(groups), **benchmark_tables(), "gains": gain_table(groups)}
     for suite in {found.suite for found in groups}:
         own = [found for found in groups if found.suite == suite]
         made |= {f"{suite} correlations": correlations(suite, own), suite: grid(suite, own, "return")}
+        planned = group(one for found in own for one in found.results if one.seed in one.planned_seeds)
+        made[f"{suite} as planned"] = grid(suite, planned, "return")
         made[f"{suite} shares"] = shares = by_seed(own)
         made[f"{suite} seeds"] = Grid("", [[*row[:2], row[3]] for row in shares.rows])
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
+    made["quick DRASRL"] = by_seed([found for found in groups if (found.suite, found.method) == ("quick", "DRASRL")])
     texts = {name: "".join(re.findall(ROWS, rendering.markdown(table))) for name, table in made.items() if table}
     return texts | {"settings": settings()}
 

@@ -25,20 +25,23 @@ def peak(env: str, folder: str, *assignments: str) -> float:
     )[1]
 
 
+def ranked_steps(env: str, folder: str) -> int:
+    with np.load(next(Path(folder, env).glob(".cache/artifacts/ranked-*/episodes.npz"))) as ranked:
+        return len(ranked["actions"])
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        # An untrained clone loses Pong in about 900 steps, so the 104 ranked games hold some 95,000 frames.
-        figures = {
-            "halfcheetah_megabytes": peak("HalfCheetah", folder, "policy.steps=8000", "unseen.steps=8000"),
-            "pong_megabytes": peak(
-                "Pong",
-                folder,
-                "demos.target_return=null",
-                "demos.steps=1024",
-                "policy.steps=1024",
-                "unseen.steps=1024",
-                "unseen.checkpoints=1",
-            ),
+        # Beam Rider's games are long even under an untrained clone.
+        untrained = ["demos.target_return=null", "demos.steps=1024", "unseen.steps=1024", "unseen.checkpoints=1"]
+        jobs = {
+            "HalfCheetah": ["policy.steps=8000", "unseen.steps=8000"],
+            "BeamRider": [*untrained, "policy.steps=1024"],
         }
-        with np.load(next(Path(folder).glob("Pong/.cache/artifacts/ranked-*/episodes.npz"))) as ranked:
-            record("memory", figures | {"pong_ranked_steps": len(ranked["actions"])})
+        record(
+            "memory",
+            {
+                env: {"megabytes": peak(env, folder, *settings), "ranked_steps": ranked_steps(env, folder)}
+                for env, settings in jobs.items()
+            },
+        )

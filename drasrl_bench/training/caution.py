@@ -31,9 +31,9 @@ class CautionSettings(Section):
     section = "caution"
 
     doubt: Annotated[float, Paper(_UNSEEN, 0.0)] = Field(0.0, ge=0)
-    """RL pays this times the disagreement, at each state, of five small rewards fitted to the noise ranking."""
+    """The weight of a penalty for the disagreement, at a state, of five small rewards fitted to the noise ranking."""
     tether: Annotated[float, Paper(_PREMISE, 0.0)] = Field(0.0, ge=0)
-    """RL pays this times the mean squared distance of its action from the clone's, on their scale of ±1."""
+    """The weight of a penalty for the mean squared distance of an action from the clone's, on their scale of ±1."""
 
 
 class CappedObjective(LearnedObjective):
