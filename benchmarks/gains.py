@@ -27,13 +27,10 @@ def lead_over_the_clone(found: Group) -> float:
 
 
 def gain_table(groups: Sequence[Group]) -> Grid:
-    rows, columns = [["Task", "Gain with no answers", "With 100", "With 100 that err"]], [[], [], []]
-    rows[0].append("Lead over the clone with no answers")
-    for env, task in by_task(groups).items():
-        rows.append([env])
-        for column, method in zip(columns, (ALONE, *JUDGED), strict=True):
-            column += [gain(fmean(task[method].values("return")), task)] if method in task else []
-            rows[-1].append(f"{column[-1]:.0%}" if method in task else EMPTY)
-        rows[-1].append(f"{lead_over_the_clone(task[ALONE]):+.2f}")
-    rows.append(["Median", *(f"{median(column):.0%}" if column else EMPTY for column in columns), EMPTY])
+    tasks, methods = by_task(groups), (ALONE, *JUDGED)
+    gains = {env: [gain(fmean(task[name].values("return")), task) for name in methods] for env, task in tasks.items()}
+    rows = [["Task", "Gain with no answers", "With 100", "With 100 that err", "Lead over the clone with no answers"]]
+    for env, task in tasks.items():
+        rows.append([env, *(f"{value:.0%}" for value in gains[env]), f"{lead_over_the_clone(task[ALONE]):+.2f}"])
+    rows.append(["Median", *(f"{median(column):.0%}" for column in zip(*gains.values(), strict=True)), EMPTY])
     return Grid.of("", rows)

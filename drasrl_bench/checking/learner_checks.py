@@ -29,7 +29,7 @@ from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play
-from drasrl_bench.episodes.types import Recording
+from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.reporting.statistics import pearson
 from drasrl_bench.seeding import stream
@@ -56,6 +56,10 @@ def _pushing(environment: Environment, direction: int, levels: np.ndarray, name:
         )
 
     return play(environment, act, len(levels), stream(0, name), noise_levels=levels)
+
+
+def _held_out(environment: Environment) -> Episodes:
+    return _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
 
 
 class _Trial:
@@ -118,7 +122,7 @@ class _Trial:
 
 def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
     """A run that was stopped must end as one that was not."""
-    steps, episodes = ROUNDS * ROUND_STEPS, _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    steps, episodes = ROUNDS * ROUND_STEPS, _held_out(environment)
     whole = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps)
     with TemporaryDirectory() as folder:
         checkpoint = Path(folder, "checkpoint")
@@ -132,7 +136,7 @@ def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
 
 
 def _answering(cls: type[RewardLearner], environment: Environment) -> None:
-    episodes = _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    episodes = _held_out(environment)
     trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
     before = trial.model.label(episodes)
     trial.answer()
@@ -144,7 +148,7 @@ def _answering(cls: type[RewardLearner], environment: Environment) -> None:
 
 
 def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
-    episodes = _pushing(environment, 1, np.array([0.0, 1.0]), "held out").episodes
+    episodes = _held_out(environment)
     trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
     learner, model = trial.learner, trial.with_rounds(ROUND_STEPS)
     rewards = model.label(episodes)
