@@ -9,7 +9,7 @@ from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError
 from drasrl_bench.files import bundled, make_folder, write_text
 
-_FILES = ("pyproject.toml", "README.md", "suite.yaml", "my_learner.py", "test_my_learner.py")
+_FILES = ("pyproject.toml", "README.md", "suite.yaml", "benchmark.yaml", "my_learner.py", "test_my_learner.py")
 
 
 def write_package(name: str, folder: Path) -> Path:

@@ -36,6 +36,17 @@ def test_a_new_package_is_short_passes_the_checks_and_adds_a_column(cli, monkeyp
     assert "my-idea: reward learner from idea 1.2" in out and "The width of the network." in out
 
 
+def test_a_new_package_is_measured_under_standards_conditions_without_being_installed(cli):
+    cli("plugins", "new", "my-idea")
+    yours, ours = plan_of("my-idea/benchmark.yaml").jobs, plan_of("standard").jobs
+    assert {job.method for job in yours} == {"my-idea"}
+    ranked = [
+        {(job.env, job.seed, job.nodes["ranked"].key) for job in jobs if "ranked" in job.nodes}
+        for jobs in (yours, ours)
+    ]
+    assert ranked[0] == ranked[1] and len(ranked[0]) == 20
+
+
 @pytest.mark.parametrize("name", ["../up", "a b", "class", "torch", "drex", "taken"])
 def test_names_that_cannot_be_a_new_package(cli, name):
     kept = write("taken/notes.txt", "mine")
