@@ -1,15 +1,14 @@
 """The paper's claims on MuJoCo, judged by the results in `results/reference`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
 
-from drasrl_bench.reporting import published
+from drasrl_bench.reporting import published, statistics
 from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, figure
-from drasrl_bench.reporting.groups import Group
-from drasrl_bench.reporting.statistics import FEWEST_SEEDS, lead
+from drasrl_bench.reporting.groups import Group, difference
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS, Difference
 
-SUITES = ("paper", "context", "literal", "best")
+SUITES = ("paper", "context", "literal", "standard", "best")
 BOTH = ("HalfCheetah", "Hopper")
 
 
@@ -33,6 +32,7 @@ CLAIMS = (
     Claim("Table 5", "DRASRL-w/o-CL", "D-REX"),
     Claim("Figure 3", "DRASRL", "DRASRL-w/o-CL", "feature_order"),
 )
+ON_STANDARD = tuple(replace(claim, suite="standard") for claim in CLAIMS if claim.source in ("Table 1", "Table 5"))
 
 
 def verdict(low: float, high: float, claimed: float | None) -> str:
@@ -42,7 +42,19 @@ def verdict(low: float, high: float, claimed: float | None) -> str:
     return "does not hold" if high < (claimed or 0) else "too few seeds to tell"
 
 
-def judged(claim: Claim, env: str, groups: Sequence[Group]) -> list[str]:
+def _our_lead(claim: Claim, groups: Sequence[Group]) -> Difference | None:
+    """Among the groups of one suite in one environment."""
+    whole = {found.method: found for found in groups if len(found.values(claim.metric)) >= FEWEST_SEEDS}
+    if {claim.better, claim.worse} - {DEMONSTRATIONS} - whole.keys():
+        return None
+    better = whole[claim.better]
+    if claim.worse != DEMONSTRATIONS:
+        return difference([better], [whole[claim.worse]], claim.metric)
+    demos = better.demo_returns if better.per_seed else better.demo_return
+    return statistics.difference([better.values(claim.metric)], [demos], paired=better.per_seed)
+
+
+def judged(claim: Claim, env: str, groups: Sequence[Group], comparisons: int = 1) -> list[str]:
     """Its row: the paper's lead, ours with its interval, and the verdict."""
     quotes = [published.quote(env, method, claim.metric) for method in (claim.better, claim.worse)]
     claimed = quotes[0].mean - quotes[1].mean if quotes[0] and quotes[1] else None
@@ -51,18 +63,10 @@ def judged(claim: Claim, env: str, groups: Sequence[Group]) -> list[str]:
         f"{claim.better} over {claim.worse}",
         figure(claimed, None, claim.metric) if claimed else EMPTY,
     ]
-    whole = {
-        found.method: found
-        for found in groups
-        if (found.suite, found.env) == (claim.suite, f"{env}-v5") and len(found.values(claim.metric)) >= FEWEST_SEEDS
-    }
-    if {claim.better, claim.worse} - {DEMONSTRATIONS} - whole.keys():
+    found = _our_lead(claim, [one for one in groups if (one.suite, one.env) == (claim.suite, f"{env}-v5")])
+    if found is None:
         return [*row, EMPTY, EMPTY, "not run"]
-    better = whole[claim.better]
-    worse = (
-        fmean(better.first.demo_returns) if claim.worse == DEMONSTRATIONS else whole[claim.worse].values(claim.metric)
-    )
-    mean, low, high = lead([better.values(claim.metric)], [worse])
+    mean, low, high = found.lead(comparisons)
     ours, *ends = (figure(value, None, claim.metric) for value in (mean, low, high))
     return [*row, ours, " to ".join(ends), verdict(low, high, claimed)]
 
@@ -81,5 +85,7 @@ def core_hours(groups: Sequence[Group]) -> list[list[str]]:
 def claim_tables(groups: Sequence[Group]) -> dict[str, Grid]:
     head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
+    for env in BOTH:
+        texts[f"standard {env}"] = [head, *(judged(claim, env, groups, len(ON_STANDARD)) for claim in ON_STANDARD)]
     texts["cost"] = [["Suite", "Jobs run", "Core-hours"], *core_hours(groups)]
     return {name: Grid.of(name, rows) for name, rows in texts.items()}

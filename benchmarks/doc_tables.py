@@ -18,6 +18,7 @@ from drasrl_bench.reporting.grids import Grid, figure, grid
 from drasrl_bench.reporting.groups import Group, group
 from drasrl_bench.reporting.report.tables import correlations
 from drasrl_bench.reporting.results import read_results
+from draws import draw_table
 from gains import gain_table
 
 ROOT = Path(__file__).parents[1]
@@ -63,6 +64,7 @@ def tables() -> dict[str, str]:
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
+    made["draws"] = draw_table()
     made["quick DRASRL"] = by_seed([found for found in groups if (found.suite, found.method) == ("quick", "DRASRL")])
     texts = {name: "".join(re.findall(ROWS, rendering.markdown(table))) for name, table in made.items() if table}
     return texts | {"settings": settings()}

@@ -4,6 +4,8 @@ extends: standard.yaml
 name: standard-tuning
 seeds: [100]
 unseen: {enabled: false}
+envs:
+  Hopper-v5: false  # held out of the choice
 methods:
   DRASRL:
     sweep: &draws

@@ -11,17 +11,18 @@ envs:
   Hopper-v5:
     demos: {count: 4, target_return: 1305, steps: 2e6}
     unseen: {steps: 2e6}
+# Each learner has the best of its draws in standard-tuning.yaml.
 methods:
   DRASRL:
-    reward: {learner: drasrl}
+    reward: {learner: drasrl, standardize: false, actions: true, learning_rate: 6.23e-5}
   DRASRL-w/o-CL:
-    reward: {learner: drasrl, contrastive: false}
+    reward: {learner: drasrl, contrastive: false, standardize: false, actions: false, learning_rate: 2.74e-4}
   D-REX:
-    reward: {learner: drex}
+    reward: {learner: drex, standardize: false, actions: true, learning_rate: 6.23e-5}
   SSRR:
-    reward: {learner: ssrr}
+    reward: {learner: ssrr, standardize: false, actions: true, learning_rate: 6.23e-5}
   GAIL:
-    reward: {learner: gail}
+    reward: {learner: gail, standardize: true, actions: false, learning_rate: 3.21e-4}
   BC:
     baseline: bc
   true-reward:

@@ -2,13 +2,17 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import claims
 from doc_tables import MARKED, PAGES, ROWS, refilled
-from support import ROOT
+from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.results import read_results
+from draws import draws
+from support import ROOT, cells, made_up_result
 
 REFERENCE = ROOT / "results/reference"
 
@@ -19,7 +23,7 @@ def test_marked_tables_are_those_that_the_files_give(path):
     assert refilled(re.sub(MARKED, r"\g<mark>", page)) == page
 
 
-@pytest.mark.parametrize("name", ["../README", "measured", "performance", "reproduction"])
+@pytest.mark.parametrize("name", ["../README", "measured", "performance", "reproduction", "standard"])
 def test_every_table_of_figures_is_marked(name):
     unmarked = re.sub(MARKED, "", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
     assert not [table for table in re.findall(ROWS, unmarked) if re.search(r"\| \**-?\d", table)]
@@ -39,6 +43,32 @@ def test_every_table_of_figures_is_marked(name):
 )
 def test_verdicts(low, high, claimed, verdict):
     assert claims.verdict(low, high, claimed) == verdict
+
+
+def test_each_learner_of_standard_has_the_best_of_as_many_draws():
+    drawn = draws()
+    assert {len(some) for some in drawn.values()} == {4}
+    best = {method: max(some, key=lambda one: one.values("return")).first for method, some in drawn.items()}
+    learners = [cell for cell in cells("standard", seeds=[0]) if cell.method not in ("BC", "true-reward")]
+    assert len(learners) == 2 * len(best)
+    for cell in learners:
+        assert json.loads(json.dumps(cell.setup.settings["reward"])) == best[cell.method].settings["reward"]
+
+
+def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
+    """Leads of 9, 10 and 11 have a standard error of 1/√3, and t is 4.303 at two degrees of freedom."""
+    for seed, (level, lead) in enumerate([(100, 9), (900, 10), (400, 11)]):
+        own = {"settings": {"demos": {"per_seed": True}}, "demo_returns": [level], "demos_sha256": str(seed)}
+        for method, value in (("A", level + lead), ("B", level)):
+            made_up_result(method, seed, [value], env="Env-v5", **own)
+    groups = group(read_results([Path("results")])[0].values())
+    for worse in ("B", "Demonstrations"):
+        row = claims.judged(claims.Claim("", "A", worse, suite="s"), "Env", groups)
+        assert (*map(float, row[4].split(" to ")), row[5]) == (
+            pytest.approx(7.52, abs=0.03),
+            pytest.approx(12.48, abs=0.03),
+            "holds",
+        )
 
 
 def test_the_readmes_scatter_is_that_of_the_committed_result():
