@@ -55,8 +55,15 @@ def charts() -> dict[str, Figure]:
     }
 
 
-if __name__ == "__main__":
+def drawings() -> dict[str, str]:
+    drawn = {}
     with matplotlib.rc_context(STYLE | {"svg.fonttype": "none"}):
         for name, chart in charts().items():
             chart.savefig(text := StringIO(), format="svg", metadata={"Date": None, "Creator": None})
-            (ROOT / f"docs/{name}.svg").write_text(text.getvalue(), encoding="utf-8")
+            drawn[name] = text.getvalue()
+    return drawn
+
+
+if __name__ == "__main__":
+    for name, drawing in drawings().items():
+        (ROOT / f"docs/{name}.svg").write_text(drawing, encoding="utf-8")

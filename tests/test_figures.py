@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import claims
+from doc_charts import drawings
 from doc_tables import MARKED, PAGES, ROWS, refilled
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.results import read_results
 from draws import draws
-from support import ROOT, cells, made_up_result
+from support import ROOT, cells, made_up_result, plan_of
 
 REFERENCE = ROOT / "results/reference"
 
@@ -55,6 +56,17 @@ def test_each_learner_of_standard_has_the_best_of_as_many_draws():
         assert json.loads(json.dumps(cell.setup.settings["reward"])) == best[cell.method].settings["reward"]
 
 
+def test_standards_results_are_those_of_todays_settings_and_code():
+    """Otherwise `table --reference` would leave them out."""
+    jobs = {(job.env, job.method): job.origin for job in plan_of("standard", seeds=[0]).jobs}
+    results = read_results([REFERENCE / "standard"])[0].values()
+    assert {result.method for result in results} == {method for _, method in jobs}
+    for result in results:
+        origin = jobs[result.env, result.method]
+        assert result.code == origin.code
+        assert result.settings | {"compute": None} == json.loads(json.dumps(origin.settings)) | {"compute": None}
+
+
 def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
     """Leads of 9, 10 and 11 have a standard error of 1/√3, and t is 4.303 at two degrees of freedom."""
     for seed, (level, lead) in enumerate([(100, 9), (900, 10), (400, 11)]):
@@ -69,6 +81,15 @@ def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
             pytest.approx(12.48, abs=0.03),
             "holds",
         )
+
+
+def test_the_charts_marks_lie_where_the_results_put_them():
+    def marks(drawing):
+        return np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', drawing), dtype=float)
+
+    for name, drawing in drawings().items():
+        committed = marks((ROOT / f"docs/{name}.svg").read_text(encoding="utf-8"))
+        assert len(committed) > 10 and committed == pytest.approx(marks(drawing), abs=3), name  # fonts move the axes
 
 
 def test_the_readmes_scatter_is_that_of_the_committed_result():

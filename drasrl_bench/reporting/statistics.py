@@ -80,7 +80,8 @@ def lead(ours: Sequence[Any], theirs: Sequence[Any]) -> Lead:
 def the_test(comparisons: int) -> str:
     """For a table's notes."""
     widened = f", and widened by Bonferroni's rule so that all {comparisons} hold together" * (comparisons > 1)
-    return f"Intervals are Welch's over seeds, or paired where each seed has its own demonstrations{widened}."
+    paired = "paired where two methods ran the same seeds, each seed with its own demonstrations"
+    return f"Intervals are Welch's over seeds, or {paired}{widened}."
 
 
 def pearson(x: Any, y: Any) -> float | None:
