@@ -37,9 +37,9 @@ def test_a_new_package_is_short_passes_the_checks_and_adds_a_column(cli, monkeyp
 
 
 def test_a_new_package_is_measured_under_standards_conditions_without_being_installed(cli):
-    cli("plugins", "new", "my-idea")
-    yours, ours = plan_of("my-idea/benchmark.yaml").jobs, plan_of("standard").jobs
-    assert {job.method for job in yours} == {"my-idea"}
+    assert cli("plugins", "new", "measured")[0] == 0
+    yours, ours = plan_of("measured/benchmark.yaml").jobs, plan_of("standard").jobs
+    assert {job.method for job in yours} == {"measured"}
     ranked = [
         {(job.env, job.seed, job.nodes["ranked"].key) for job in jobs if "ranked" in job.nodes}
         for jobs in (yours, ours)
