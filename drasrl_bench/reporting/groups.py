@@ -102,8 +102,7 @@ def _alike(one: Result, other: Result) -> bool:
     else:
         same_origin = bool(one.behaviour or other.behaviour) or one.recipe == other.recipe
     same_recipe = (one.code, one.settings) == (other.code, other.settings)
-    same_demos = one.setting("demos.per_seed") or one.demos_sha256 == other.demos_sha256
-    return bool(same_origin and same_recipe and same_demos)
+    return same_origin and same_recipe and demos_source(one) == demos_source(other)
 
 
 def _apart(same_name: list[Result]) -> list[list[Result]]:
