@@ -5,20 +5,17 @@ python benchmarks/doc_charts.py
 
 from collections.abc import Sequence
 from io import StringIO
-from pathlib import Path
 from statistics import fmean
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from committed import ROOT, committed
 from drasrl_bench.names import short_name
 from drasrl_bench.reporting.groups import Group, group
 from drasrl_bench.reporting.report import figures
 from drasrl_bench.reporting.report.style import FIXED, GREY, STYLE, colours, legend_below
-from drasrl_bench.reporting.results import read_results
 from gains import ALONE, JUDGED, by_task
-
-ROOT = Path(__file__).parents[1]
 
 
 def by_answers(groups: Sequence[Group]) -> Figure:
@@ -45,7 +42,7 @@ def by_answers(groups: Sequence[Group]) -> Figure:
 
 
 def charts() -> dict[str, Figure]:
-    groups = group(read_results([ROOT / "results/reference"])[0].values())
+    groups = committed()
     quick = next(found for found in groups if (found.suite, found.method) == ("quick", "DRASRL"))
     levels = [found for found in groups if found.suite == "levels"]
     return {

@@ -6,22 +6,20 @@ python benchmarks/doc_tables.py
 import re
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from statistics import fmean
 
 from benchmark_tables import benchmark_tables
 from claims import claim_tables
+from committed import ROOT, committed
 from drasrl_bench.pipeline.methods import SECTIONS
 from drasrl_bench.reporting import rendering
 from drasrl_bench.reporting.departures import shown
 from drasrl_bench.reporting.grids import Grid, figure, grid
 from drasrl_bench.reporting.groups import Group, group
 from drasrl_bench.reporting.report.tables import correlations
-from drasrl_bench.reporting.results import read_results
 from draws import draw_table
 from gains import gain_table
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ROWS = r"(?:\|.*\|\n)+"
 MARKED = f"(?P<mark><!-- table: (?P<name>.+) -->\n)(?:{ROWS})?"
@@ -49,10 +47,7 @@ def by_seed(groups: Sequence[Group]) -> Grid:
 
 @cache
 def tables() -> dict[str, str]:
-    results, problems = read_results([ROOT / "results/reference"])
-    if problems:
-        raise SystemExit("\n".join(problems))
-    groups = group(results.values())
+    groups = committed()
     made: dict[str, Grid | None] = {**claim_tables(groups), **benchmark_tables(), "gains": gain_table(groups)}
     for suite in {found.suite for found in groups}:
         own = [found for found in groups if found.suite == suite]

@@ -1,17 +1,16 @@
 """The draws of settings from which `standard`'s were chosen, in `results/tuning`."""
 
-from pathlib import Path
 from statistics import fmean
 
+from committed import committed
 from drasrl_bench.reporting.grids import Grid, figure
-from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.results import read_results
+from drasrl_bench.reporting.groups import Group
 
 
 def draws() -> dict[str, list[Group]]:
     """By method, each one's in the order in which they were drawn."""
     by_method: dict[str, list[Group]] = {}
-    for found in group(read_results([Path(__file__).parents[1] / "results/tuning"])[0].values()):
+    for found in committed("tuning"):
         by_method.setdefault(found.method.partition(" ")[0], []).append(found)
     return {method: sorted(some, key=lambda found: found.method) for method, some in by_method.items()}
 
