@@ -1,33 +1,35 @@
-# Our own recipe for locomotion, at a fifth of the paper's RL. It was chosen on HalfCheetah and Hopper, with seeds from
-# 100 and other demonstrations. The reward model is the paper's.
+# Our own recipe for locomotion, at a fifth of the paper's RL. docs/best.md gives the reason for each setting.
+# It was chosen on HalfCheetah, Hopper and Ant, with seeds from 100. Walker2d had no part in the choice.
 name: best
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 unseen: false
-ranked: {episodes: 20}
-# Running statistics follow the policy, so that the zero point moves as it improves. These stay put.
-shaping: {normalize: ranked}
+demos: {per_seed: true}
+demonstrator: {hide_sparse: true}
+ranked: {held_episodes: 20}
+shaping: {normalize: ranked, offset: 2.5}
 policy:
   steps: 2e6
-  # Start from the clone, and stay near it.
   init: bc
-  log_std: -1
-  # Learn more from each step. A lower gamma suits HalfCheetah, but makes Hopper sprint and fall; a lower λ suits both.
-  epochs: 10
-  minibatch: 500
+  log_std: -1.2
+  hide_sparse: true
+  hidden: [128, 128]
+  foresight: [0.25, 4]
   gae_lambda: 0.85
+  horizon: 64
+  epochs: 10
+  minibatch: 512
+  learning_rate: 5e-4
 envs:
   HalfCheetah-v5:
-    demos: {path: demos/HalfCheetah-v5.npz}
+    demos: {count: 1, target_return: 1200}
   Hopper-v5:
-    demos: {path: demos/Hopper-v5.npz}
+    demos: {count: 4, target_return: 1200, steps: 2e6}
   Ant-v5:
-    demos: {path: demos/Ant-v5.npz}
+    demos: {count: 4, target_return: 1200, steps: 3e6}
+  Walker2d-v5:
+    demos: {count: 4, target_return: 1200, steps: 2e6}
 methods:
-  DRASRL-best:
-    reward: {learner: drasrl}
-  # Against standing still. It was chosen on Ant too.
-  DRASRL-best-held:
-    reward: {learner: drasrl}
-    ranked: {held_episodes: 20}
+  D-REX-linear:
+    reward: {learner: drex, members: 1, hidden: [], weight_penalty: 300, learning_rate: 3e-4}
   BC:
     baseline: bc

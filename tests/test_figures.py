@@ -24,7 +24,7 @@ def test_marked_tables_are_those_that_the_files_give(path):
     assert refilled(re.sub(MARKED, r"\g<mark>", page)) == page
 
 
-@pytest.mark.parametrize("name", ["../README", "measured", "performance", "reproduction", "standard"])
+@pytest.mark.parametrize("name", ["../README", "best", "measured", "performance", "reproduction", "standard"])
 def test_every_table_of_figures_is_marked(name):
     unmarked = re.sub(MARKED, "", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
     assert not [table for table in re.findall(ROWS, unmarked) if re.search(r"\| \**-?\d", table)]

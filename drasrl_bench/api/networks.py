@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from drasrl_bench.errors import JobError
 from drasrl_bench.spaces import Spaces
 
 Convolutions = Literal["nature", "small", "narrow", "drex"]
@@ -31,12 +32,14 @@ def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Seque
 class Normalizer(nn.Module):
     """Standardises vectors by the mean and variance of all that `update` was shown. Until then it changes nothing.
 
-    It cuts what it gives at ± `limit`.
+    It cuts what it gives at ± `limit`. With `hides_sparse`, a value that is exactly 0 in over a tenth of the first
+    vectors comes out as 0 from then on.
     """
 
     mean: Tensor
     variance: Tensor
     count: Tensor
+    hides_sparse: bool = False
 
     def __init__(self, size: int, limit: float = math.inf) -> None:
         super().__init__()
@@ -53,6 +56,12 @@ class Normalizer(nn.Module):
         self.variance.copy_(torch.from_numpy(variance + share * vectors.var(axis=0, dtype=np.float64)))
         self.mean += torch.from_numpy(share * shift).to(self.mean)
         self.count.fill_(seen + len(vectors))
+        if self.hides_sparse and not seen:
+            sparse = (vectors == 0).mean(axis=0) > 0.1
+            if sparse.all():
+                raise JobError("Every value of an observation is often 0, so hide_sparse would hide them all.")
+            # No later update brings such a variance down, and a saved or exported model needs nothing more.
+            self.variance[torch.from_numpy(sparse)] = 1e30
 
     def forward(self, vectors: Tensor) -> Tensor:
         standardized = ((vectors - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)

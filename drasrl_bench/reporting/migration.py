@@ -24,7 +24,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "ssrr": {"standardize": False},
     "gail": {"memory": 1},
     "airl": {"memory": 1},
-    "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None},
+    "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None, "hide_sparse": False},
     "sb3-ppo": {"clip_value": False},
 }
 """By section or by plugin: for each setting that a stored result may lack, the value that it was made with."""

@@ -24,6 +24,8 @@ from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, pot
 _PASSES = (
     "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
 )
+_LINEAR = "A linear reward goes on rising beyond the ranked episodes, and has no pockets for RL to find."
+_RIDGE = "A heavy penalty leaves the weight on what differs most between noise levels."
 
 
 def _by_level(ranked: Episodes, count: int, rng: np.random.Generator, min_gap: float) -> list[np.ndarray]:
@@ -44,9 +46,9 @@ class DREX(RewardLearner):
     check_settings = {"updates": 40, "batch_size": 4, "pairs": 200, "learning_rate": 1e-3}
 
     class Config(PotentialSettings, JudgingSettings):
-        members: int = Field(3, ge=1)
+        members: Annotated[int, Paper("Linear rewards agree, so one will do.", 3)] = Field(3, ge=1)
         """Networks in the ensemble, each trained on its own pairs."""
-        hidden: tuple[PositiveInt, ...] = (256, 256)
+        hidden: Annotated[tuple[PositiveInt, ...], Paper(_LINEAR, (256, 256))] = (256, 256)
         """Widths of the hidden layers, on vectors."""
         actions: bool = False
         """Show the model actions as well as states."""
@@ -72,7 +74,7 @@ class DREX(RewardLearner):
         """Pairs in a batch."""
         learning_rate: Annotated[float, Paper("Fewer, larger updates take less time.", 1e-4, 1e-5)] = Field(1e-4, gt=0)
         """Of Adam."""
-        weight_penalty: float = Field(0.01, ge=0)
+        weight_penalty: Annotated[float, Paper(_RIDGE, 0.01, 0.0)] = Field(0.01, ge=0)
         """The weight of the sum of squared weights in the loss."""
 
         @model_validator(mode="after")

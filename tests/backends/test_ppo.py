@@ -11,6 +11,7 @@ from drasrl_backends.ppo import backend as loop
 from drasrl_backends.ppo.numpy_engine import NumpyEngine
 from drasrl_backends.ppo.returns import advantages
 from drasrl_backends.ppo.torch_engine import TorchEngine
+from drasrl_bench.api import JobError, Normalizer
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.objectives import RuledObjective
 from drasrl_bench.training.stage_run import Machine, PluginRun, StageRun, StopTraining
@@ -150,3 +151,23 @@ def test_the_discount_rises_as_foresight_says(monkeypatch):
         backend, backend.build(env.spaces), env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=128)
     )
     assert discounts == pytest.approx([0.9, 0.95, 0.975, 0.9875])
+
+
+@pytest.mark.parametrize("hide", [True, False])
+def test_a_saved_ant_is_blind_to_contact_forces_only_with_hide_sparse(hide):
+    """The first 27 of an ant's 105 values are positions and velocities."""
+    env = environment("Ant-v5")
+    backend = CleanPPO(CleanPPO.Config(envs=4, horizon=64, minibatch=64, epochs=1, hide_sparse=hide))
+    trained, saved = backend.build(env.spaces), CleanPPO(CleanPPO.Config()).build(env.spaces)
+    train_agent(backend, trained, env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=768))
+    saved.load_state_dict(trained.state_dict())
+    state = trained.normalizer.mean.numpy()[None]
+    moved = np.abs(saved.act(state + np.eye(105, dtype=np.float32)) - saved.act(state)).max(axis=1) > 1e-6
+    assert moved.tolist() == [True] * 27 + [not hide] * 78
+
+
+def test_hide_sparse_refuses_to_hide_everything():
+    normalizer = Normalizer(3)
+    normalizer.hides_sparse = True
+    with pytest.raises(JobError, match="would hide them all"):
+        normalizer.update(np.eye(3))

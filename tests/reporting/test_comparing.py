@@ -37,7 +37,7 @@ def test_each_seed_has_demonstrations_of_its_own_which_the_methods_share(cli):
     assert first["DRASRL"].stages["unseen"].key == second["DRASRL"].stages["unseen"].key
     assert {row["n"] for row in rows_of(cli, "--metric", "return")[0]} == {"2"}
     assert "demos.seed=N" in cli("demos", "export", suite, "--out", "files")[2]
-    assert "per_seed needs a demonstrator" in cli("run", "best", "--set", "demos.per_seed=true", "--dry-run")[2]
+    assert "per_seed needs a demonstrator" in cli("run", "quick", "--set", "demos.per_seed=true", "--dry-run")[2]
 
 
 def test_such_seeds_are_normalised_each_by_its_own_and_compared_in_pairs(cli):

@@ -15,6 +15,7 @@ from drasrl_bench.api import Backend, Paper, Run, Spaces, TrainingEnv
 
 _FALLS = Paper("At a discount of 0.99 throughout, Hopper's best policy is to sprint and fall.", (1, 1), (1, 1))
 _STANDS = Paper("Without it, Hopper now and then stops exploring while it only sprints and falls.", "none")
+_CONTACTS = Paper("Three quarters of what an ant sees are contact forces, which slow its learning.", False)
 
 
 class CleanPPO(Backend):
@@ -34,13 +35,18 @@ class CleanPPO(Backend):
         """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
         least_log_std: Annotated[float | None, _STANDS] = Field(-1.0, ge=-10, le=3)
         """log_std is kept above this for the first half of training. Then the floor on the noise falls to zero."""
+        hide_sparse: Annotated[bool, _CONTACTS] = False
+        """On vectors, hide from the policy each value that is exactly 0 in over a tenth of the first steps."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
         return ppo_defaults(spaces) | ({"foresight": (1.0, 1.0), "least_log_std": None} if spaces.frames else {})
 
     def build(self, spaces: Spaces) -> ActorCritic:
-        return ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
+        policy = ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
+        if policy.normalizer is not None:
+            policy.normalizer.hides_sparse = self.config.hide_sparse
+        return policy
 
     def train(self, policy: ActorCritic, env: TrainingEnv, run: Run) -> None:
         config, spaces = self.config, env.spaces

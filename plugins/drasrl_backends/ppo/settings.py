@@ -42,7 +42,7 @@ class PPOSettings(Settings):
     """A gradient is scaled down to this norm."""
     log_std: Annotated[float, Paper(_RATE, 0.0)] = Field(-0.5, ge=-10, le=3)
     """The first log standard deviation of continuous actions, on their scale of ±1."""
-    hidden: tuple[PositiveInt, ...] = (64, 64)
+    hidden: Annotated[tuple[PositiveInt, ...], Paper(_RATE, (64, 64))] = (64, 64)
     """Widths of the tanh layers of the actor, and of the critic, on vectors."""
     normalize_rewards: bool = True
     """Divide rewards by the running standard deviation of the discounted return."""
