@@ -36,7 +36,8 @@ def in_force(groups: Sequence[Group], departures: Sequence[Departure]) -> list[l
             values = group.first.settings.get(section, {})
             theirs = departure.paper.atari if group.family == "Atari" else departure.paper.mujoco
             ours = group.first.shaping_offset if departure.setting == "shaping.offset" else values.get(key)
-            applies = key in values and departure.concerns(values, installed)
+            used = key in values and (section != "caution" or group.first.had_caution)
+            applies = used and departure.concerns(values, installed)
             if applies and theirs is not None and shown(theirs) != shown(ours):
                 places[departure.setting, shown(ours), shown(theirs), departure.paper.reason].append(group)
     rows = []

@@ -34,7 +34,7 @@ def differences(yours: Result, ours: Result) -> list[str]:
         found.append("how the environment behaves")
     if yours.baseline is ours.baseline is None:
         found += ["whether there were answers"] * (bool(yours.feedback) != bool(ours.feedback))
-        found += ["whether RL had caution"] * (("caution" in yours.settings) != ("caution" in ours.settings))
+        found += ["whether RL had caution"] * (yours.had_caution != ours.had_caution)
     shared = [name for name in yours.code if name in ours.code and name.partition(".")[0] not in _A_METHODS_OWN]
     return found + [f"the code of {name}" for name in shared if yours.code[name] != ours.code[name]]
 

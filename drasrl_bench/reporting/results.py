@@ -156,6 +156,11 @@ class Result(_Record):
         seen = self.returns, self.demo_returns, self.clone and self.clone.returns, (self.noise_returns or {}).values()
         return bool(self.random_return) or any(any(returns or ()) for returns in seen)
 
+    @property
+    def had_caution(self) -> bool:
+        """Scores among the demonstrations turn it off, and they are found only after the settings are fixed."""
+        return "caution" in self.settings and not self.feedback
+
     def setting(self, dotted: str) -> Any:
         section, _, key = dotted.partition(".")
         return self.settings.get(section, {}).get(key)

@@ -3,7 +3,7 @@ from drasrl_bench.pipeline.departures import known_departures
 from drasrl_bench.reporting.departures import in_force
 from drasrl_bench.reporting.groups import group
 from drasrl_bench.reporting.results import read_results
-from support import ROOT
+from support import ROOT, made_up_result
 
 
 def test_the_paper_suite_lists_what_it_changes_and_not_what_it_keeps():
@@ -12,3 +12,11 @@ def test_the_paper_suite_lists_what_it_changes_and_not_what_it_keeps():
     assert values["bc.hidden"] == ["256, 256, 256", "256, 256, 256, 256"]
     assert values["policy.horizon"] == ["125", "2,048"] and values["reward.unit_features"] == ["true", "false"]
     assert not values.keys() & {"policy.steps", "policy.init", "reward.weight_decay", "shaping.offset"}
+
+
+def test_caution_is_no_departure_where_scored_demonstrations_turned_it_off():
+    def listed(**fields):
+        result = made_up_result(settings={"caution": {"doubt": 0, "tether": 8}}, **fields)
+        return [row[0] for row in in_force(group([result]), known_departures(Registry()))]
+
+    assert listed() == ["caution.tether"] and listed(feedback={"scored": 10}) == []
