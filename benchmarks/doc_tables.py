@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 
+from atari_trials import trial_table
 from benchmark_tables import benchmark_tables
 from claims import claim_tables
 from committed import ROOT, committed
@@ -59,7 +60,7 @@ def tables() -> dict[str, str]:
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
-    made["draws"] = draw_table()
+    made |= {"draws": draw_table(), "atari trials": trial_table()}
     made["quick DRASRL"] = by_seed([found for found in groups if (found.suite, found.method) == ("quick", "DRASRL")])
     texts = {name: "".join(re.findall(ROWS, rendering.markdown(table))) for name, table in made.items() if table}
     return texts | {"settings": settings()}

@@ -3,6 +3,14 @@ extends: atari-small.yaml
 name: atari-tuning
 seeds: [100]
 unseen: false
-policy: {steps: 1.5e6}
 envs:
   ALE/SpaceInvaders-v5: false
+methods:
+  DRASRL:
+    policy: {steps: 1e6}
+  progress-1M:
+    reward: {learner: progress}
+    policy: {steps: 1e6}
+  progress-1M-gentle:
+    reward: {learner: progress}
+    policy: {steps: 1e6, learning_rate: 5e-4, epochs: 3}
