@@ -95,7 +95,7 @@ class AtariEnvironment(Environment):
             },
             "shaping": {"normalize": "none", "sigmoid": "auto", "offset": 0.0},
             "policy": {"steps": 10_000_000},
-            "evaluation": {"episodes": 30, "noise": 0.01},
+            "evaluation": {"episodes": 30, "replay_noise": 0.01},
             "unseen": {"steps": 10_000_000},
         }
 

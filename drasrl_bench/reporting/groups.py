@@ -172,7 +172,10 @@ def unlike(groups: Sequence[Group]) -> str | None:
         "kinds of help (some had answers, and some none)": {
             bool(result.feedback) for result in results if result.baseline is None
         },
-        "noise in evaluation": {result.setting("evaluation.noise") for result in results} - {None},
+        "noise in evaluation": {
+            (result.setting("evaluation.noise"), result.setting("evaluation.replay_noise")) for result in results
+        }
+        - {(None, None)},
     }
     return " and ".join(f"different {name}" for name, values in conditions.items() if len(values) > 1) or None
 

@@ -17,7 +17,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "demos": {"map": {}, "observed": "before", "scores": None, "per_seed": False},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
-    "evaluation": {"noise": 0.0, "clone": False},
+    "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},
     "drasrl": _JUDGING | _NO_POTENTIAL,
     "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
     "trex": _NO_POTENTIAL,

@@ -84,11 +84,28 @@ def test_the_clones_evaluation_games_are_all_different():
         evaluation: {episodes: 4}
         methods:
           DRASRL: false
-          Noisy: {baseline: bc, evaluation: {noise: 0.05}}
-          Plain: {baseline: bc, evaluation: {noise: 0}}
+          Noisy: {baseline: bc, evaluation: {replay_noise: 0.05}}
+          Plain: {baseline: bc, evaluation: {replay_noise: 0}}
         """)
     said = {name: " ".join(result.warnings) for name, result in run_here(suite).items()}
     assert "games are different" in said["Plain"] and "games are different" not in said["Noisy"]
+
+
+def test_a_policy_whose_games_differ_is_scored_on_its_own_actions():
+    suite = tiny_suite("""
+        envs: {Cart: false, ALE/Breakout-v5: {kwargs: {max_episode_steps: 500}}}
+        demos: {steps: 16, count: 1}
+        demonstrator: {encoder: small, envs: 2, horizon: 8}
+        policy: {steps: 16, encoder: small, envs: 2, horizon: 8}
+        evaluation: {episodes: 2}
+        methods:
+          DRASRL: false
+          Default: {baseline: true-reward}
+          Plain: {baseline: true-reward, evaluation: {noise: 0, replay_noise: 0}}
+          Noisy: {baseline: true-reward, evaluation: {noise: 0.01}}
+        """)
+    actions = {name: result.clips["policy"]["actions"] for name, result in run_here(suite).items()}
+    assert actions["Default"] == actions["Plain"] != actions["Noisy"]
 
 
 def test_a_game_named_with_its_module_is_of_the_family():

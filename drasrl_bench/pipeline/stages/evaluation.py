@@ -31,8 +31,10 @@ class EvaluationSettings(Section):
     """Episodes of the final policy."""
     deterministic: bool = False
     """Take the most likely actions. The clone always does."""
-    noise: Annotated[float, Paper(_FEW_STARTS, 0.0, 0.0)] = Field(0.0, ge=0, le=1)
-    """The chance that an action is replaced by a random one. With any, a game that repeats another is played anew."""
+    noise: float = Field(0.0, ge=0, le=1)
+    """The chance that an action is replaced by a random one, in every episode."""
+    replay_noise: Annotated[float, Paper(_FEW_STARTS, 0.0, 0.0)] = Field(0.0, ge=0, le=1)
+    """On Atari, a game that repeats another is played anew with this noise. The other games get none of it."""
     clone: bool = False
     """Evaluate the clone in the same way, and keep it beside the policy. `learn` does, for its verdict."""
 
@@ -70,27 +72,30 @@ class EvaluationStage(Stage):
     def _played(self, task: Task, policy: Policy, run: StageRun) -> Recording:
         settings, rng = self.settings, None if self.settings.deterministic else task.rng("actions")
 
-        def more(count: int) -> Recording:
+        def more(count: int, noise: float) -> Recording:
             return play(
                 task.environment,
                 lambda observations: policy.act(observations, rng),
                 count,
                 run.rng,
-                noise_levels=np.full(count, settings.noise) if settings.noise else None,
+                noise_levels=np.full(count, noise) if noise else None,
                 threads=task.machine.simulator_threads,
                 frames="dropped",
                 keep_info=True,
                 progress=lambda done, total: run.report(done, total, "episodes"),
             )
 
-        recording = more(settings.episodes)
+        recording = more(settings.episodes, settings.noise)
         if not task.environment.starts_repeat:
             return recording
-        for _ in range(REPLAYS if settings.noise else 0):
+        replay_noise = max(settings.noise, settings.replay_noise)
+        for _ in range(REPLAYS if replay_noise else 0):
             if not (firsts := _firsts(recording)).all():
-                recording = Recording.join([recording.select(firsts), more(int((~firsts).sum()))])
+                recording = Recording.join([recording.select(firsts), more(int((~firsts).sum()), replay_noise)])
         if (different := _firsts(recording).sum()) < settings.episodes:
-            task.warn(f"only {different} of the {settings.episodes} games are different. Raise evaluation.noise.")
+            task.warn(
+                f"only {different} of the {settings.episodes} games are different. Raise evaluation.replay_noise."
+            )
         return recording
 
     def make(self, task: Task) -> Evaluation:
