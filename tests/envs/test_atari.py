@@ -91,7 +91,7 @@ def test_the_clones_evaluation_games_are_all_different():
     assert "games are different" in said["Plain"] and "games are different" not in said["Noisy"]
 
 
-def test_a_policy_whose_games_differ_is_scored_on_its_own_actions():
+def test_a_policy_that_samples_is_scored_on_its_own_actions():
     suite = tiny_suite("""
         envs: {Cart: false, ALE/Breakout-v5: {kwargs: {max_episode_steps: 500}}}
         demos: {steps: 16, count: 1}
@@ -106,6 +106,25 @@ def test_a_policy_whose_games_differ_is_scored_on_its_own_actions():
         """)
     actions = {name: result.clips["policy"]["actions"] for name, result in run_here(suite).items()}
     assert actions["Default"] == actions["Plain"] != actions["Noisy"]
+
+
+@pytest.mark.parametrize("baseline, deterministic", [("bc", False), ("true-reward", True)])
+def test_a_deterministic_policy_has_noise_even_in_a_game_that_repeats_none(baseline, deterministic):
+    suite = tiny_suite(f"""
+        envs: {{Cart: false, ALE/Breakout-v5: {{kwargs: {{max_episode_steps: 60}}}}}}
+        demos: {{steps: 16, count: 1}}
+        demonstrator: {{encoder: small, envs: 2, horizon: 8}}
+        bc: {{encoder: small, updates: 2, batch_size: 4}}
+        policy: {{steps: 16, encoder: small, envs: 2, horizon: 8}}
+        evaluation: {{episodes: 1, deterministic: {deterministic}}}
+        methods:
+          DRASRL: false
+          Replayed: {{baseline: {baseline}, evaluation: {{replay_noise: 0.3}}}}
+          Noisy: {{baseline: {baseline}, evaluation: {{noise: 0.3, replay_noise: 0}}}}
+          Plain: {{baseline: {baseline}, evaluation: {{replay_noise: 0}}}}
+        """)
+    actions = {name: result.clips["policy"]["actions"] for name, result in run_here(suite).items()}
+    assert actions["Replayed"] == actions["Noisy"] != actions["Plain"]
 
 
 def test_a_game_named_with_its_module_is_of_the_family():

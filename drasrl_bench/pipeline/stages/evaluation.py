@@ -34,7 +34,7 @@ class EvaluationSettings(Section):
     noise: float = Field(0.0, ge=0, le=1)
     """The chance that an action is replaced by a random one, in every episode."""
     replay_noise: Annotated[float, Paper(_FEW_STARTS, 0.0, 0.0)] = Field(0.0, ge=0, le=1)
-    """On Atari, a game that repeats another is played anew with this noise. The other games get none of it."""
+    """On Atari, the noise in all games of a deterministic policy, and in a sampled game that repeats another."""
     clone: bool = False
     """Evaluate the clone in the same way, and keep it beside the policy. `learn` does, for its verdict."""
 
@@ -69,7 +69,7 @@ class EvaluationStage(Stage):
     def omitted(cls, setup: Setup) -> set[str]:
         return {"clone"} if "policy" in setup.method.stages and not setup.section(EvaluationSettings).clone else set()
 
-    def _played(self, task: Task, policy: Policy, run: StageRun) -> Recording:
+    def _played(self, task: Task, policy: Policy, run: StageRun, cloned: bool) -> Recording:
         settings, rng = self.settings, None if self.settings.deterministic else task.rng("actions")
 
         def more(count: int, noise: float) -> Recording:
@@ -85,10 +85,11 @@ class EvaluationStage(Stage):
                 progress=lambda done, total: run.report(done, total, "episodes"),
             )
 
-        recording = more(settings.episodes, settings.noise)
         if not task.environment.starts_repeat:
-            return recording
+            return more(settings.episodes, settings.noise)
         replay_noise = max(settings.noise, settings.replay_noise)
+        # A deterministic policy's games can differ in the wait at their start and in nothing else, so all get noise.
+        recording = more(settings.episodes, replay_noise if cloned or settings.deterministic else settings.noise)
         for _ in range(REPLAYS if replay_noise else 0):
             if not (firsts := _firsts(recording)).all():
                 recording = Recording.join([recording.select(firsts), more(int((~firsts).sum()), replay_noise)])
@@ -103,7 +104,7 @@ class EvaluationStage(Stage):
         assert source
         # The job keeps the very file that was scored.
         shutil.copyfile(source.policy, task.folder / "policy.safetensors")
-        recording = self._played(task, task.load(source.policy, run), run)
+        recording = self._played(task, task.load(source.policy, run), run, cloned=not self.trained)
         timeouts = int((~recording.episodes.terminated).sum())
         if timeouts and not environment.time_limit_is_usual:
             task.warn(
@@ -114,5 +115,5 @@ class EvaluationStage(Stage):
         if self.clone and self.settings.clone:
             shutil.copyfile(self.clone.policy, task.folder / "clone.safetensors")
             run = task.run("clone")
-            clone = played(self._played(task, task.load(self.clone.policy, run), run))
+            clone = played(self._played(task, task.load(self.clone.policy, run), run, cloned=True))
         return Evaluation(policy=played(recording), clone=clone, timeouts=timeouts, clip=task.clip(recording))
