@@ -1,4 +1,4 @@
-"""The runs on which `atari-small`'s PPO was chosen, in `results/tuning/atari-tuning`."""
+"""The runs on which `atari-small`'s settings were tried, in `results/tuning/atari-tuning`."""
 
 from statistics import fmean
 
@@ -7,10 +7,11 @@ from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 
 
 def trial_table() -> Grid:
-    rows = [["Method", "Steps", "Learning rate", "Epochs", "Score", "Demonstrations"]]
+    rows = [["Method", "Steps", "Learning rate", "Epochs", "Noise", "Score", "Demonstrations"]]
     for found in sorted(committed("tuning/atari-tuning"), key=lambda found: (found.env, found.method)):
         ppo = found.first.settings.get("policy")
         tried = [f"{ppo['steps']:,}", f"{ppo['learning_rate']:g}", str(ppo["epochs"])] if ppo else [EMPTY] * 3
+        tried.append(f"{found.first.settings['evaluation']['noise']:g}")
         scores = figure(fmean(found.values("return"))), figure(found.demo_return)
         rows.append([f"{found.env.removeprefix('ALE/')}, {found.method}", *tried, *scores])
     return Grid.of("", rows)
