@@ -53,6 +53,26 @@ def test_what_one_device_trained_the_other_loads(first, second):
     assert env.action_space.contains(drasrl_bench.load_policy("results/tiny/Cart/DRASRL/seed-0")(env.reset()[0]))
 
 
+METHODS = {
+    "sb3-ppo": "{reward: {learner: drex}, policy: {backend: sb3-ppo}}",
+    "sb3-sac": "{reward: {learner: drex}, policy: {backend: sb3-sac, steps: 200, learning_starts: 100, envs: 1}}",
+    "ssrr": "{reward: {learner: ssrr, airl_steps: 4000, episodes: 1, snippets: 20}}",
+    "gail": "{reward: {learner: gail}}",
+    "airl": "{reward: {learner: airl}}",
+    "progress": "{reward: {learner: progress, rise_window: 4}}",
+    "judged": "{reward: {learner: trex, judged_updates: 5}, feedback: {judge: simulated, answers: 6, rounds: 2}}",
+    "cautious": "{reward: {learner: drasrl}, caution: {doubt: 1, tether: 1}, policy: {init: bc}}",
+}
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_kind_of_method_runs_and_its_policy_acts_on_the_cpu(name):
+    result = run_here(tiny_suite(f"methods:\n  DRASRL: false\n  It: {METHODS[name]}"), device=DEVICE)["It"]
+    assert result.versions["device"] == torch.cuda.get_device_name(DEVICE) and np.isfinite(result.returns).all()
+    env = environment().make()
+    assert env.action_space.contains(drasrl_bench.load_policy("results/tiny/Cart/It/seed-0")(env.reset()[0]))
+
+
 @pytest.mark.parametrize("frames", [False, True])
 def test_a_short_run_learns(frames):
     env = environment(frames=frames, discrete=frames)
