@@ -75,6 +75,15 @@ def test_a_breakout_policy_that_never_fires_loses_its_lives_and_ends():
     assert sum(batch.step(np.zeros(1, int)).terminated[0] for _ in range(1000)) >= 5
 
 
+def test_standing_still_and_firing_scores_what_the_docs_say_on_space_invaders():
+    game, fire, score, ended = environment("ALE/SpaceInvaders-v5").gymnasium_env(), 1, 0, False
+    game.reset(seed=0)
+    while not ended:
+        _, reward, ended, _, _ = game.step(fire)
+        score += reward
+    assert score == 285
+
+
 def test_the_clones_evaluation_games_are_all_different():
     suite = tiny_suite("""
         envs: {Cart: false, ALE/Breakout-v5: {kwargs: {max_episode_steps: 30}}}
