@@ -76,12 +76,9 @@ def test_a_breakout_policy_that_never_fires_loses_its_lives_and_ends():
 
 
 def test_standing_still_and_firing_scores_what_the_docs_say_on_space_invaders():
-    game, fire, score, ended = environment("ALE/SpaceInvaders-v5").gymnasium_env(), 1, 0, False
-    game.reset(seed=0)
-    while not ended:
-        _, reward, ended, _, _ = game.step(fire)
-        score += reward
-    assert score == 285
+    env, fire = environment("ALE/SpaceInvaders-v5"), 1
+    recording = play(env, lambda observations: np.full(len(observations), fire), 1, np.random.default_rng(0))
+    assert recording.rewards.sum() == 285
 
 
 def test_the_clones_evaluation_games_are_all_different():
