@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from drasrl_bench.reporting.grids import Grid
@@ -69,6 +70,17 @@ def _verdicts() -> list[list[str]]:
     ]
 
 
+def _players() -> list[list[str]]:
+    seeds, learners = list(_load("atari-players")["seeds"].values()), ("DRASRL", "D-REX", "progress")
+    titles = {"nothing": "Doing nothing", "random": "Random actions"} | {one: f"Policy of {one}" for one in learners}
+    means = {
+        title: {key: fmean(seed[name][key] for seed in seeds) for key in seeds[0][name]}
+        for name, title in titles.items()
+    }
+    paid = {f"Paid by {one}": f"{{{one}:.1f}}" for one in learners}
+    return _rows("Player", means, {"Score": "{score:.0f}", "Steps": "{steps:,.0f}"} | paid)
+
+
 def benchmark_tables() -> dict[str, Grid]:
     learning, reading = _load("mujoco-learning"), _load("reading")
     sets = [one for task in reading["detection"].values() for one in task.values()]
@@ -98,6 +110,7 @@ def benchmark_tables() -> dict[str, Grid]:
             },
         ),
         "atari rates": _columns("Steps a second", {"Pong": _load("atari-cpu")}, _RATES | _SMALL),
+        "atari players": _players(),
         "rounds": _rows(
             "Backend",
             _parts("rounds"),
