@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from committed import read_all
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play, random_actor
-from drasrl_bench.reporting.results import read_results
 from drasrl_bench.saved import load_policy, load_reward
 from drasrl_bench.training.shaping import finite_rewards
 from measuring import record, use_one_core
@@ -36,11 +36,8 @@ def players(folders: dict[str, Path]) -> dict[str, dict[str, float]]:
 
 
 def main(folders: list[Path]) -> dict[str, Any]:
-    results, problems = read_results(folders)
-    if problems:
-        raise SystemExit("\n".join(problems))
     by_seed: dict[int, dict[str, Path]] = {}
-    for path, result in sorted(results.items()):
+    for path, result in sorted(read_all(folders).items()):
         if result.env == GAME and not result.baseline:
             by_seed.setdefault(result.seed, {})[result.method] = path.with_suffix("")
     return {"seeds": {seed: players(models) for seed, models in by_seed.items()}}

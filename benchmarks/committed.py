@@ -3,13 +3,18 @@
 from pathlib import Path
 
 from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.results import read_results
+from drasrl_bench.reporting.results import Result, read_results
 
 ROOT = Path(__file__).parents[1]
 
 
-def committed(folder: str = "reference") -> list[Group]:
-    results, problems = read_results([ROOT / "results" / folder])
+def read_all(folders: list[Path]) -> dict[Path, Result]:
+    """Stops at any file that cannot be read, so that no figure leaves a run out."""
+    results, problems = read_results(folders)
     if problems:
         raise SystemExit("\n".join(problems))
-    return group(results.values())
+    return results
+
+
+def committed(folder: str = "reference") -> list[Group]:
+    return group(read_all([ROOT / "results" / folder]).values())

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from committed import read_all
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.reporting.groups import group
-from drasrl_bench.reporting.results import Result, read_results
+from drasrl_bench.reporting.results import Result
 from drasrl_bench.reporting.verdict import verdict_on
 from drasrl_bench.saved import load_policy
 from gains import by_task, gain
@@ -25,9 +26,7 @@ EPISODES, SEED = 200, 200_000
 
 
 def main(folders: list[Path]) -> dict[str, Any]:
-    results, problems = read_results(folders)
-    if problems:
-        raise SystemExit("\n".join(problems))
+    results = read_all(folders)
     tasks = by_task(group(results.values()))
     runs = {path: result for path, result in results.items() if result.suite == "tasks" and not result.baseline}
     files = {sha: path.with_suffix("") / name for path, one in runs.items() for name, sha in one.files.items()}
