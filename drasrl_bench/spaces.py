@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Frames = TypeVar("Frames", bound=Any)
 
@@ -60,15 +60,15 @@ class Layout(BaseModel):
             return np.moveaxis(array.reshape(*array.shape[: array.ndim - len(self.shape)], -1), -1, 0)
         return observation if self.kind == "tuple" else [observation[key] for key in self.fields]
 
-    def convert(self, observation: Any) -> np.ndarray:
-        """One observation, or many along leading axes, as uint8 frames or a float32 vector."""
+    def convert(self, observation: Any, dtype: str = "float32") -> np.ndarray:
+        """One observation, or many along leading axes, as uint8 frames or a vector of `dtype`."""
         if self.fields:
             pairs = zip(self.fields.values(), self._parts(observation), strict=True)
-            return np.concatenate([field.convert(part) for field, part in pairs], axis=-1)
+            return np.concatenate([field.convert(part, dtype) for field, part in pairs], axis=-1)
         if self.kind == "discrete":
-            return (np.asarray(observation)[..., None] - self.start == np.arange(self.shape[0])).astype(np.float32)
+            return (np.asarray(observation)[..., None] - self.start == np.arange(self.shape[0])).astype(dtype)
         if self.kind == "box":
-            array = np.array(observation, dtype=np.float32)
+            array = np.array(observation, dtype=dtype)
             return array.reshape(*array.shape[: array.ndim - len(self.shape)], -1)
         frames = np.array(observation, dtype=np.uint8)
         return np.moveaxis(frames, -1, -3) if self.kind == "image" else frames
@@ -80,6 +80,8 @@ class Spaces(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     layout: Layout
+    observation_dtype: str = Field(default="float32", exclude=True)
+    """float64 where float32 cannot hold the environment's own values. Models see float32 all the same."""
     frame_stack: int = 1
     """Consecutive observations share all but one of this many frames."""
     mask_rows: tuple[tuple[int, int], ...] = ()
@@ -90,6 +92,7 @@ class Spaces(BaseModel):
     action_parts: tuple[tuple[int, int], ...] = ()
     """Of MultiDiscrete and MultiBinary: each part's first value and number of values. An index is one combination."""
     action_dtype: str = "int64"
+    """The space's own type. A Box of float32 leaves it at the default."""
     action_shape: tuple[int, ...] = ()
     action_low: tuple[float, ...] = ()
     action_high: tuple[float, ...] = ()
@@ -125,11 +128,12 @@ class Spaces(BaseModel):
         return np.stack([low, high, (high + low) / 2, (high - low) / 2])
 
     def __eq__(self, other: object) -> bool:
-        # pydantic's own comparison would include the cached array.
-        return isinstance(other, Spaces) and self.model_dump() == other.model_dump()
+        # pydantic's own comparison would include the cached array. The type of an action makes no odds to a model.
+        ignored = {"action_dtype"}
+        return isinstance(other, Spaces) and self.model_dump(exclude=ignored) == other.model_dump(exclude=ignored)
 
     def clip(self, actions: np.ndarray) -> np.ndarray:
-        """The actions that the simulator carries out."""
+        """Actions within the bounds, as models see them."""
         if self.discrete:
             return np.asarray(actions, dtype=np.int64)
         return np.minimum(np.maximum(actions, self._bounds[0]), self._bounds[1], dtype=np.float32)
@@ -151,22 +155,28 @@ class Spaces(BaseModel):
         """Doing nothing: the first discrete action, or the continuous action nearest zero."""
         return self.clip(np.zeros(count if self.discrete else (count, self.action_size), dtype=np.float32))
 
+    def in_own_type(self, actions: np.ndarray) -> np.ndarray:
+        """A copy of continuous actions. Another type needs clipping again, as float32(0.1) lies above 0.1."""
+        if self.action_dtype == "int64":
+            return actions.astype(np.float32)
+        return np.clip(actions, self.action_low, self.action_high).astype(self.action_dtype)
+
     def native_action(self, action: np.ndarray) -> Any:
         """One action as the environment's own `step` takes it. A copy, since some change it in place."""
         if self.action_parts:
             starts, counts = zip(*self.action_parts, strict=True)
             values = np.add(np.unravel_index(int(action), counts), starts)
             return values.reshape(self.action_shape).astype(self.action_dtype)
-        return int(action) + self.action_start if self.discrete else action.reshape(self.action_shape).copy()
+        return int(action) + self.action_start if self.discrete else self.in_own_type(action).reshape(self.action_shape)
 
     def taken(self, actions: Any) -> np.ndarray:
-        """A sequence of the environment's own actions, as models see them: the inverse of `native_action`."""
+        """A sequence of the environment's own actions as indices or flat vectors: the inverse of `native_action`."""
         array = np.asarray(actions).reshape(len(actions), -1)
         starts, counts = zip(*(self.action_parts or [(self.action_start, self.action_count)]), strict=True)
         if array.shape[1] != (width := len(counts) if self.discrete else self.action_size):
             raise ValueError(f"an action has {width} {'value' if width == 1 else 'values'}, not {array.shape[1]}")
         if not self.discrete:
-            return self.clip(array)
+            return self.in_own_type(array) if self.action_dtype == "float64" else self.clip(array)
         if ((array % 1 != 0) | (array < starts) | (array >= np.add(starts, counts))).any():
             raise ValueError("an action is not among the environment's choices")
         return np.ravel_multi_index(tuple((array - starts).astype(np.int64).T), counts)
@@ -174,6 +184,11 @@ class Spaces(BaseModel):
     def mask(self, observations: np.ndarray) -> np.ndarray:
         """Observations with the score's rows blanked; the same array where there are none."""
         return blank(observations.copy(), self.mask_rows) if self.mask_rows else observations
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """float64 as the float32 that models take, and any other array as it is."""
+    return values.astype(np.float32) if values.dtype == np.float64 else values
 
 
 def blank(frames: Frames, rows: Iterable[tuple[int, int]]) -> Frames:

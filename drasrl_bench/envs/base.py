@@ -13,7 +13,7 @@ import yaml
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
 from drasrl_bench.settings import Settings
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.spaces import Spaces, rounded
 
 CLIP_SECONDS = 6
 
@@ -107,6 +107,7 @@ class Simulator(ABC):
     """N copies of an environment, stepped together. They start reset."""
 
     observations: np.ndarray
+    """What to act on. Every step gives its observations in the type that this array has."""
     tally: Tally
     keeps_info = False
 
@@ -150,9 +151,14 @@ class Environment(ABC):
     def __init__(self, spec: EnvSpec) -> None:
         self.spec, self.tally = spec, Tally()
 
-    def simulator(self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None) -> Simulator:
+    def simulator(
+        self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None, exact: bool = False
+    ) -> Simulator:
+        """With `exact`, observations are not rounded to the float32 that models take."""
         simulator = self._simulator(seeds, threads, time_limit or self.time_limit)
         simulator.tally = self.tally
+        if not exact:
+            simulator.observations = rounded(simulator.observations)
         return simulator
 
     @abstractmethod

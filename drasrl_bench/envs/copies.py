@@ -87,7 +87,7 @@ class GymSimulator(Simulator):
 
     def _converted(self, observation: Any) -> np.ndarray:
         try:
-            converted = self._spaces.layout.convert(observation)
+            converted = self._spaces.layout.convert(observation, self._spaces.observation_dtype)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise JobError(f"its observation, {observation!r:.80}, does not fit its observation_space.") from error
         if converted.shape != self._shape:
@@ -123,7 +123,9 @@ class GymSimulator(Simulator):
     def _step(self, actions: np.ndarray) -> Outcome:
         count, spaces = len(self._envs), self._spaces
         natives = (
-            map(spaces.native_action, actions) if spaces.discrete else actions.reshape(-1, *spaces.action_shape).copy()
+            map(spaces.native_action, actions)
+            if spaces.discrete
+            else spaces.in_own_type(actions).reshape(-1, *spaces.action_shape)
         )
         as_it_is = self._shape if spaces.layout.kind == "box" else None
         reached = np.empty_like(self.observations)

@@ -1,6 +1,8 @@
 """From Gymnasium's spaces to ours."""
 
 import math
+from functools import partial
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -44,7 +46,7 @@ def _choices(space: gym.spaces.MultiDiscrete | gym.spaces.MultiBinary) -> tuple[
 
 def _bounded(actions: gym.spaces.Box, bounds: Bounds | None) -> np.ndarray:
     """(2, values): the space's own bounds, and the setting's where it has none."""
-    own = np.stack([actions.low.ravel(), actions.high.ravel()])
+    own = np.stack([actions.low.ravel(), actions.high.ravel()], dtype=np.float64)
     if not (unbounded := np.abs(own) >= UNBOUNDED).any():
         return own
     if bounds is None:
@@ -60,10 +62,21 @@ def _bounded(actions: gym.spaces.Box, bounds: Bounds | None) -> np.ndarray:
     return chosen
 
 
+def _fits_float32(space: gym.Space) -> bool:
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+        return all(map(_fits_float32, space.values() if isinstance(space, gym.spaces.Dict) else space))
+    return not isinstance(space, gym.spaces.Box) or np.can_cast(np.dtype(space.dtype), np.float32)
+
+
 def spaces_of(env: gym.Env, bounds: Bounds | None = None) -> Spaces:
-    layout, actions = layout_of(env.observation_space), env.action_space
+    observations, actions = env.observation_space, env.action_space
+    spaces = partial(
+        Spaces,
+        layout=layout_of(observations),
+        observation_dtype="float32" if _fits_float32(observations) else "float64",
+    )
     if isinstance(actions, gym.spaces.Discrete):
-        return Spaces(layout=layout, action_count=int(actions.n), action_start=int(actions.start))
+        return spaces(action_count=int(actions.n), action_start=int(actions.start))
     if isinstance(actions, gym.spaces.MultiDiscrete | gym.spaces.MultiBinary):
         parts = _choices(actions)
         if (count := math.prod(count for _, count in parts)) > MOST_COMBINATIONS:
@@ -72,13 +85,14 @@ def spaces_of(env: gym.Env, bounds: Bounds | None = None) -> Spaces:
                 " instead, and round its values in step()."
             )
         shape, dtype = actions.shape, str(actions.dtype)
-        return Spaces(layout=layout, action_count=count, action_parts=parts, action_shape=shape, action_dtype=dtype)
+        return spaces(action_count=count, action_parts=parts, action_shape=shape, action_dtype=dtype)
     if not isinstance(actions, gym.spaces.Box) or not np.issubdtype(actions.dtype, np.floating):
         raise InputError(
             f"actions are {actions}; they must be Discrete, MultiDiscrete, MultiBinary, or a Box of floats."
         )
     low, high = map(tuple, _bounded(actions, bounds).tolist())
-    return Spaces(layout=layout, action_shape=actions.shape, action_low=low, action_high=high)
+    typed: dict[str, Any] = {} if actions.dtype == np.float32 else {"action_dtype": str(actions.dtype)}
+    return spaces(action_shape=actions.shape, action_low=low, action_high=high, **typed)
 
 
 def with_mask(spaces: Spaces, rows: tuple[tuple[int, int], ...]) -> Spaces:

@@ -95,7 +95,7 @@ class MujocoSimulator(Simulator):
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
         self._ages = np.zeros(len(seeds), dtype=np.int64)
         self._x = np.zeros(len(seeds))
-        self.observations = np.array([self._reset(slot) for slot in range(len(seeds))], dtype=np.float32)
+        self.observations = np.array([self._reset(slot) for slot in range(len(seeds))])
 
     def _reset(self, slot: int) -> np.ndarray:
         self._env.np_random = self._rngs[slot]
@@ -129,7 +129,7 @@ class MujocoSimulator(Simulator):
         if forces is not None:
             costs = costs + task.contact_cost * np.square(forces).sum(axis=1)
             parts.append(forces[:, 6:])
-        self.observations = reached = np.concatenate(parts, axis=1, dtype=np.float32)
+        self.observations = reached = np.concatenate(parts, axis=1, dtype=self.observations.dtype)
         self._ages += 1
         truncated = (self._ages >= self._time_limit) & ~terminated
         (ended,) = (terminated | truncated).nonzero()

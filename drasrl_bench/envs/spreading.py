@@ -168,6 +168,8 @@ class _Spread(Simulator):
             parts = [getattr(outcome, field.name) for outcome in outcomes]
             if parts[0] is not None:
                 joined[field.name] = sum(parts, []) if field.name == "info" else np.concatenate(parts)  # noqa: RUF017
+        for name in ("observations", "reached"):
+            joined[name] = joined[name].astype(self.observations.dtype, copy=False)
         self.observations = joined["observations"]
         return Outcome(**joined)
 

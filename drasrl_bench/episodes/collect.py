@@ -11,7 +11,7 @@ import numpy as np
 from drasrl_bench.envs.base import Act, Environment, Outcome
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.seeding import draw_seeds
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.spaces import Spaces, rounded
 
 Noise = Literal["uniform", "gaussian"]
 HELD_STEPS = 100
@@ -63,12 +63,13 @@ def play(
     time_limit: int | None = None,
     frames: Literal["masked", "whole", "dropped"] = "masked",
     keep_info: bool = False,
+    exact: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recording:
     """Play `count` episodes, each under its noise level if given. `act` sees whole observations.
 
     Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
-    `frames` says what is kept of observations that are frames.
+    `frames` says what is kept of observations that are frames. With `exact`, so is `Episodes.exact`.
     """
     spaces, width = env.spaces, min(count, env.parallel_episodes)
     seeds = draw_seeds(rng, width)
@@ -83,12 +84,12 @@ def play(
         rows = rows_of(observation).copy()
         return Underway(list(rows) if stacked else [rows])
 
-    with closing(env.simulator(seeds, threads, time_limit)) as simulator:
+    with closing(env.simulator(seeds, threads, time_limit, exact)) as simulator:
         playing, simulator.keeps_info = np.arange(width), keep_info
         episodes = {slot: begin(simulator.observations[slot]) for slot in range(width)}
         finished = 0
         while finished < count:
-            actions = act(simulator.observations)
+            actions = act(rounded(simulator.observations))
             if noise_levels is not None:
                 actions = add_noise(spaces, actions, noise_levels[np.minimum(playing, count - 1)], noise, rng)
             actions = spaces.clip(actions)

@@ -11,7 +11,7 @@ FORMAT = 1
 
 
 def save(path: Path, recording: Recording) -> None:
-    episodes = recording.episodes
+    episodes = recording.episodes.exact
     arrays: dict[str, Any] = {
         "format": FORMAT,
         "observations": episodes.storage,

@@ -1,12 +1,15 @@
 """Episodes without rewards, which learners are handed, and recordings with them, which they are not."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
+
+from drasrl_bench.spaces import rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,20 @@ class Episodes:
     """(episodes,) for ranked episodes: the higher, the worse the episode is taken to be."""
     still: np.ndarray | None = None
     """(episodes,) for ranked episodes: True for those that keep still, which are not the clone's."""
+    unrounded: dict[str, np.ndarray] = field(default_factory=dict)
+    """`storage` and `actions` as they were given, where that was float64. Read them through `exact`."""
+
+    def __post_init__(self) -> None:
+        given = {name: getattr(self, name) for name in ("storage", "actions")}
+        wide = {name: array for name, array in given.items() if getattr(array, "dtype", None) == np.float64}
+        vars(self).update({name: rounded(array) for name, array in wide.items()}, unrounded=self.unrounded | wide)
+
+    @property
+    def exact(self) -> "Episodes":
+        """With every digit that the environment gave and took. It is for judges and files: models take float32."""
+        exact = copy.copy(self)
+        vars(exact).update(self.unrounded)
+        return exact
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -70,8 +87,8 @@ class Episodes:
     def select(self, chosen: np.ndarray) -> "Episodes":
         """The episodes where (episodes,) `chosen` is True."""
         return Episodes(
-            self.storage[chosen.repeat(self.lengths + self.frame_stack)],
-            self.actions[chosen[self.episode_of]],
+            self.exact.storage[chosen.repeat(self.lengths + self.frame_stack)],
+            self.exact.actions[chosen[self.episode_of]],
             self.lengths[chosen],
             self.terminated[chosen],
             self.frame_stack,
@@ -79,11 +96,11 @@ class Episodes:
         )
 
     def first(self, count: int) -> "Episodes":
-        """The first episodes, with no copy."""
+        """The first episodes. Frames are not copied."""
         steps = int(self.lengths[:count].sum())
         return Episodes(
-            self.storage[: steps + count * self.frame_stack],
-            self.actions[:steps],
+            self.exact.storage[: steps + count * self.frame_stack],
+            self.exact.actions[:steps],
             self.lengths[:count],
             self.terminated[:count],
             self.frame_stack,
@@ -93,8 +110,8 @@ class Episodes:
     @staticmethod
     def join(parts: Sequence["Episodes"]) -> "Episodes":
         return Episodes(
-            np.concatenate([part.storage for part in parts]),
-            np.concatenate([part.actions for part in parts]),
+            np.concatenate([part.exact.storage for part in parts]),
+            np.concatenate([part.exact.actions for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             np.concatenate([part.terminated for part in parts]),
             parts[0].frame_stack,
