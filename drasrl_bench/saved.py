@@ -47,7 +47,7 @@ class Reward:
     def _label(
         self, labeller: Labeller, states: list[np.ndarray], actions: Sequence[Any], shaped: bool = True
     ) -> np.ndarray:
-        taken = self._spaces.taken(actions)[:, None]
+        taken = self._spaces.clip(self._spaces.taken(actions))[:, None]
         rewards = labeller.label(states[:-1], taken, states[1:], np.zeros((len(taken), 1), dtype=bool))
         return (self._shaping.fixed(rewards, taken) if shaped else rewards)[:, 0]
 

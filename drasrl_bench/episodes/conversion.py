@@ -21,12 +21,14 @@ def first_not_finite(array: np.ndarray) -> int | None:
     return None
 
 
-def _floats(array: np.ndarray, noun: str) -> np.ndarray:
+def _floats(array: np.ndarray, noun: str, dtype: str) -> np.ndarray:
+    """float32, unless both the array and the environment's `dtype` hold more digits."""
+    array = array.reshape(len(array), -1)
     with np.errstate(over="ignore"):
-        array = array.reshape(len(array), -1).astype(np.float32, copy=False)
-    if (row := first_not_finite(array)) is not None:
+        narrow = array.astype(np.float32, copy=False)
+    if (row := first_not_finite(narrow)) is not None:
         raise Misleading(f"{noun} {row:,} holds NaN or infinity, or is too large for 32-bit floats.")
-    return array
+    return array.astype(dtype, copy=False) if dtype == "float64" and not np.can_cast(array.dtype, "f4") else narrow
 
 
 def _indices(values: np.ndarray, start: int, count: int, noun: str) -> np.ndarray:
@@ -56,21 +58,21 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(size for size in shape if size != 1)
 
 
-def _vectors(found: np.ndarray, layout: Layout, noun: str = "observations") -> np.ndarray:
+def _vectors(found: np.ndarray, layout: Layout, dtype: str, noun: str = "observations") -> np.ndarray:
     shape, wanted = found.shape[1:], layout.converted_shape
     if math.prod(shape) == layout.plain_size and (layout.plain_size != wanted[0] or layout.kind == "discrete"):
         check_size(4 * len(found) * wanted[0])
-        rows, plain, at = np.zeros((len(found), wanted[0]), dtype=np.float32), found.reshape(len(found), -1), 0
+        rows, plain, at = np.zeros((len(found), wanted[0]), dtype=dtype), found.reshape(len(found), -1), 0
         for _, part, span in layout.spans():
             values = plain[:, at : (at := at + part.plain_size)]
             if part.kind == "discrete":
                 rows[np.arange(len(found)), span.start + _indices(values, part.start, part.shape[0], "observation")] = 1
             else:
-                rows[:, span] = _floats(values, "observation")
+                rows[:, span] = _floats(values, "observation", dtype)
         return rows
     if math.prod(shape) != wanted[0] or _squeezed(shape) not in (_squeezed(wanted), _squeezed(layout.shape)):
         raise _misfit(noun, shape, wanted)
-    return _floats(found, "observation")
+    return _floats(found, "observation", dtype)
 
 
 def _frames(found: np.ndarray, wanted: tuple[int, ...]) -> np.ndarray:
@@ -90,15 +92,17 @@ def convert_observations(parts: dict[str, np.ndarray], spaces: Spaces, single_fr
     if "" in parts:
         if spaces.frames:
             return _frames(parts.pop(""), spaces.observation_shape[single_frames:])
-        return _vectors(parts.pop(""), spaces.layout)
+        return _vectors(parts.pop(""), spaces.layout, spaces.observation_dtype)
     count, start = len(next(iter(parts.values()))), 0
     check_size(4 * count * spaces.observation_shape[0])
-    rows = np.empty((count, *spaces.observation_shape), dtype=np.float32)
+    rows = np.empty((count, *spaces.observation_shape), dtype=spaces.observation_dtype)
     for key, layout in leaves(spaces.layout).items():
         if len(parts[key]) != count:
             raise Misleading(f"observations '{key}' have {len(parts[key]):,} rows, and the other parts {count:,}.")
         width = layout.converted_shape[0]
-        rows[:, start : start + width] = _vectors(parts.pop(key), layout, f"observations '{key}'")
+        rows[:, start : start + width] = _vectors(
+            parts.pop(key), layout, spaces.observation_dtype, f"observations '{key}'"
+        )
         start += width
     return rows
 
@@ -139,9 +143,10 @@ def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> tuple
         return np.ravel_multi_index(choices, [count for _, count in parts]), beyond
     if spaces.discrete:
         return _indices(found, 0 if from_zero else spaces.action_start, spaces.action_count, "action"), beyond
-    actions, slack = _floats(found, "action"), ROUNDING * np.subtract(spaces.action_high, spaces.action_low)
+    actions = _floats(found, "action", spaces.action_dtype)
+    slack = ROUNDING * np.subtract(spaces.action_high, spaces.action_low)
     for rows in slices(actions):
-        clipped = spaces.clip(actions[rows])
+        clipped = spaces.taken(actions[rows])
         beyond += (np.abs(actions[rows] - clipped) > slack).sum(axis=0)
         actions[rows] = clipped
     return actions, beyond

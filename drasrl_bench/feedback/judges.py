@@ -81,7 +81,7 @@ class FunctionJudge(Judge):
             self._space = env.observation_space
 
     def _arguments(self, recording: Recording) -> tuple[Any, np.ndarray]:
-        episodes, steps = recording.episodes, np.arange(recording.episodes.step_count)
+        episodes, steps = recording.episodes.exact, np.arange(recording.episodes.step_count)
         states = np.concatenate([episodes.states(steps[:1]), episodes.states(steps, reached=True)])
         states = np.moveaxis(states, 1, -1) if self._spaces.layout.kind == "image" else states
         observations = [gym.spaces.unflatten(self._space, state.ravel()) for state in states]

@@ -96,7 +96,9 @@ class Task:
         training, threads = policy.training, self.machine.simulator_threads
         policy.eval()
         draws = rng if drawn else None
-        recording = play(self.environment, lambda states: policy.act(states, draws), count, rng, threads=threads)
+        recording = play(
+            self.environment, lambda states: policy.act(states, draws), count, rng, threads=threads, exact=True
+        )
         policy.train(training)
         return recording
 
