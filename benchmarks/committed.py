@@ -16,5 +16,5 @@ def read_all(folders: list[Path]) -> dict[Path, Result]:
     return results
 
 
-def committed(folder: str = "reference") -> list[Group]:
-    return group(read_all([ROOT / "results" / folder]).values())
+def committed(folder: str = "results/reference") -> list[Group]:
+    return group(read_all([ROOT / folder]).values())

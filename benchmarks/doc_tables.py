@@ -61,7 +61,6 @@ def tables() -> dict[str, str]:
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
     made |= {"draws": draw_table(), "atari trials": trial_table()}
-    made["atari bfloat16"] = grid("atari-small", committed("bfloat16"), "return")
     made["quick DRASRL"] = by_seed([found for found in groups if (found.suite, found.method) == ("quick", "DRASRL")])
     texts = {name: "".join(re.findall(ROWS, rendering.markdown(table))) for name, table in made.items() if table}
     return texts | {"settings": settings()}

@@ -21,7 +21,7 @@ from drasrl_backends import CleanPPO
 from drasrl_bench.api import RewardLearner
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.pipeline.compute import Compute
-from drasrl_bench.running.devices import has_bfloat16, prepare_machine
+from drasrl_bench.running.devices import prepare_machine
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
 from drasrl_bench.training.shaping import Shaping
@@ -76,11 +76,11 @@ def train_ours(
     learner: RewardLearner | None = None,
     device: str = "cpu",
     threads: int = 1,
-    bfloat16: bool = True,
+    bfloat16: bool = False,
     **settings: Any,
 ) -> Stopwatch:
     """With `learner`, on its untrained model, which costs what a trained one does."""
-    machine = prepare_machine(device, Compute(bfloat16=bfloat16 and has_bfloat16(device)), threads)
+    machine = prepare_machine(device, Compute(bfloat16=bfloat16), threads)
     run, backend, watch = (
         StageRun(np.random.default_rng(seed), machine, steps=steps),
         CleanPPO(our_config(env, **settings)),

@@ -7,7 +7,10 @@ from drasrl_bench import arguments
 from drasrl_bench.arguments import Location, Several, several
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError, JobsFailed
+from drasrl_bench.messages import say
 from drasrl_bench.reporting.frame import as_frame
+from drasrl_bench.reporting.groups import group
+from drasrl_bench.reporting.regressions import below_their_clones
 from drasrl_bench.reporting.results import read_result
 from drasrl_bench.running.keeping import keep_suite
 from drasrl_bench.running.launching import Launch, failure_report
@@ -47,6 +50,7 @@ def run(
     plugin: Several[Location] = None,
     until: str | None = None,
     dry_run: bool = False,
+    list: bool = False,
     force: bool = False,
     debug: bool = False,
     executor: Literal["local", "slurm"] = "local",
@@ -67,14 +71,17 @@ def run(
     registry = Registry([*loaded.plugins, *arguments.paths(plugin)])
     launch = Launch(Path(out), Path(cache) if cache else None, jobs, device, until, force, debug, slurm)
     plan = launch.plan(expand(loaded, registry, several(env), several(method), seeds), registry)
-    if dry_run:
-        launch.preview(plan)
+    if dry_run or list:
+        launch.preview(plan, registry, list)
         return as_frame({})
     launch.check(plan)
     if any(job.path for job in plan.pending):
         keep_suite(loaded, plan, registry, launch.out)
     failures = launch.carry_out(plan, registry)
-    results = as_frame({job.path: read_result(job.path) for job in plan.jobs if job.path and job not in failures})
+    read = {job.path: read_result(job.path) for job in plan.jobs if job.path and job not in failures}
+    for line in below_their_clones(group(read.values())):
+        say(line)
+    results = as_frame(read)
     if failures:
         error = JobsFailed(failure_report(plan, failures))
         error.results = results

@@ -1,6 +1,8 @@
 # Three games, with the same settings on each. The rewards' were chosen on Qbert and Breakout, with seeds from 100.
 extends: recipes/atari.yaml
 name: atari-small
+description: Its networks are small, and DRASRL and D-REX add a loss of ours on the order of time.
+headline: published
 seeds: [0, 1, 2]
 unseen: {steps: 800_000, checkpoints: 4, episodes: 10}
 envs:

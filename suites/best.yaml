@@ -1,6 +1,7 @@
 # Our own recipe for locomotion, at a fifth of the paper's RL. docs/best.md gives the reason for each setting.
 # It was chosen on HalfCheetah, Hopper and Ant, with seeds from 100. Walker2d had no part in the choice.
 name: best
+description: Our own recipe for four locomotion tasks.
 seeds: [0, 1, 2, 3, 4]
 unseen: false
 demos: {per_seed: true}

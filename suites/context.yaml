@@ -1,6 +1,8 @@
 # The paper's Table 4: DRASRL with windows of 1, 5 and 10 steps.
 extends: paper.yaml
 name: context
+description: DRASRL with windows of 1, 5 and 10 steps.
+headline: published
 envs:
   Hopper-v5: false
   ALE/BeamRider-v5: false

@@ -1,5 +1,6 @@
 # GAIL and AIRL, which set out to match their demonstrations, on good ones. RL starts from random weights.
 name: imitation
+description: GAIL and AIRL on good demonstrations.
 seeds: [0, 1, 2]
 policy: {steps: 2e6}
 # Neither method learns from noisy episodes: here they serve the correlations alone.

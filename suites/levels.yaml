@@ -1,6 +1,7 @@
 # How the gain depends on the demonstrations: `quick`'s DRASRL, from one poor, middling or good episode.
 extends: quick.yaml
 name: levels
+description: DRASRL from poor, middling and good demonstrations.
 seeds: [0, 1, 2]
 unseen: {enabled: false}
 quality: {embedding: 0}

@@ -1,5 +1,6 @@
 # What each addition to the paper is worth: DRASRL with them all, without each, and with none, at a fifth of its RL.
 name: literal
+description: DRASRL with and without each of our additions.
 seeds: [0, 1, 2]
 policy: {steps: 2e6}
 envs:

@@ -1,6 +1,7 @@
 # What `quick` leaves out: SSRR, Stable-Baselines3's PPO, and RL that does not start from the clone.
 extends: quick.yaml
 name: others
+description: SSRR, Stable-Baselines3's PPO, and RL from random weights.
 policy: {steps: 400_000}
 quality: {embedding: 0}
 envs:

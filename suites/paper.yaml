@@ -1,5 +1,6 @@
 # The paper's Tables 1, 2, 3 and 5. It is days of GPU time: see `--dry-run`, and choose with --env and --set.
 name: paper
+headline: published
 seeds: [0, 1, 2]
 policy: {steps: 1e7}
 quality: {embedding: 200}

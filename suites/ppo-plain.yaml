@@ -1,5 +1,6 @@
 # What steadying PPO costs where nothing falls. Plain PPO has one discount throughout, and no floor on the noise.
 name: ppo-plain
+description: Our PPO beside plain PPO, on HalfCheetah.
 seeds: [0, 1, 2, 3, 4]
 policy: {steps: 2e6}
 envs:

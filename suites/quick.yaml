@@ -1,5 +1,6 @@
 # A first result in minutes: HalfCheetah, one seed, a tenth of the paper's RL.
 name: quick
+description: A first comparison, in minutes.
 seeds: [0]
 # From random weights, a cheetah now and then learns to scoot on its back, which one seed cannot average out.
 policy: {steps: 1e6, init: bc}

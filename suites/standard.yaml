@@ -1,5 +1,7 @@
 # What a new learner is measured on: ten seeds, each with demonstrations of its own, and no part of the true reward.
 name: standard
+description: Each seed has its own demonstrations, and no method is given the control cost.
+headline: true
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 demos: {per_seed: true}
 shaping: {control_cost: 0}

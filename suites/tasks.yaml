@@ -2,6 +2,7 @@
 # LunarLander needs: pip install "gymnasium[box2d]"
 extends: recipes/learn.yaml
 name: tasks
+description: The defaults of learn, with and without answers.
 seeds: [0, 1, 2, 3, 4]
 demonstrator: {learning_rate: 3e-4}  # slow enough not to pass its target between two checks
 envs:

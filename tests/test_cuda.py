@@ -7,7 +7,7 @@ import torch
 import drasrl_bench
 from drasrl_backends import CleanPPO
 from drasrl_bench.pipeline.compute import Compute
-from drasrl_bench.running.devices import has_bfloat16, prepare_machine
+from drasrl_bench.running.devices import prepare_machine
 from drasrl_bench.running.failures import explain
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.labelling import Labeller
@@ -21,7 +21,7 @@ DEVICE = "cuda:0"
 
 
 def gpu_run(steps=0):
-    machine = prepare_machine(DEVICE, Compute(bfloat16=has_bfloat16(DEVICE)), 1)
+    machine = prepare_machine(DEVICE, Compute(bfloat16=torch.cuda.is_bf16_supported()), 1)
     return StageRun(np.random.default_rng(0), machine, steps=steps)
 
 

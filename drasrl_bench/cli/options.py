@@ -19,6 +19,12 @@ EnvKwargs = Annotated[
     Option("--env-kwarg", metavar="KEY=VALUE", help="A keyword argument of the environment. May be repeated."),
 ]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="Only this method. May be repeated.")]
+Suites = Annotated[
+    list[str] | None, Option("--suite", metavar="NAME", help="Only this suite, and all of it. May be repeated.")
+]
+Against = Annotated[
+    str | None, Option(metavar="METHOD", help="Each method's lead over this one, with an interval and a verdict.")
+]
 Seeds = Annotated[
     list[str] | None, Option("--seed", metavar="N|N-M", help="Run this seed, or a range such as 0-9. May be repeated.")
 ]
@@ -29,7 +35,7 @@ Assignments = Annotated[
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load plugins from this file. May be repeated.")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="List what would run, and what is cached.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Estimate the time and the disk that it needs, and stop.")]
 Force = Annotated[bool, Option("--force", help="Replace results of other settings or code, and any file in the way.")]
 Debug = Annotated[
     bool, Option("--debug", help="Run stages in this process, one at a time, so that breakpoint() works.")

@@ -57,7 +57,8 @@ def new(name: Annotated[str, Argument(help="The learner's name, and its folder's
 
     module = write_package(name, Path(name))
     print(f"Wrote {name}/, with the learner in {module}. Next:")
-    print(f"  pip install -e ./{name}\n  drasrl-bench plugins check {name}\n  drasrl-bench run {name}/suite.yaml")
+    print(f"  drasrl-bench plugins check {module}\n  drasrl-bench run {name}/suite.yaml")
+    print(f"  drasrl-bench run {name}/benchmark.yaml --env HalfCheetah --seed 0-2 --against DRASRL")
 
 
 @app.command()

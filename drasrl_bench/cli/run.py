@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Option
 
 from drasrl_bench.cli import options
-from drasrl_bench.cli.table import load_groups, print_tables
 from drasrl_bench.errors import JobsFailed
 
 _SLURM = "With --executor slurm: "
@@ -25,6 +24,10 @@ def run(
     plugins: options.Plugins = None,
     until: Annotated[str | None, Option(metavar="STAGE", help="Stop after this stage. quality skips RL.")] = None,
     dry_run: options.DryRun = False,
+    list_jobs: Annotated[bool, Option("--list", help="With --dry-run: list each job, and what is cached.")] = False,
+    against: Annotated[
+        str | None, Option(metavar="METHOD", help="End with each lead over this method, which may be a reference one.")
+    ] = None,
     force: options.Force = False,
     debug: options.Debug = False,
     executor: Annotated[Literal["local", "slurm"], Option(help="Where the jobs run.")] = "local",
@@ -37,15 +40,24 @@ def run(
 ) -> None:
     """Run a suite's jobs, and print their table."""
     import drasrl_bench
+    from drasrl_bench.reporting import printing
+    from drasrl_bench.suite.loading import load_suite, require_method
 
     def show(files: list[str]) -> None:
         if files:
-            print_tables(load_groups(list(map(Path, files)))[0])
+            groups = printing.load_groups(list(map(Path, files)))[0]
+            printing.print_tables(groups := printing.beside_ours(groups) if against else groups, whole=bool(against))
+            if against:
+                print()
+                printing.print_leads(groups, against)
 
+    if against:
+        require_method(load_suite(suite, assignments or ()), "--against", against)
     try:
         results = drasrl_bench.run(
             suite, out=out, cache=cache, jobs=jobs, device=device, env=envs, method=methods, seed=seeds,
-            set=assignments, plugin=plugins, until=until, dry_run=dry_run, force=force, debug=debug, executor=executor,
+            set=assignments, plugin=plugins, until=until, dry_run=dry_run, list=list_jobs, force=force, debug=debug,
+            executor=executor,
             partition=partition, account=account, gpus=gpus, minutes=minutes, memory_gb=memory_gb, setup=setup,
         )  # fmt: skip
     except JobsFailed as error:

@@ -81,7 +81,7 @@ def learn(
         suite = suite_for(env, env_kwarg or (), file, map or (), learner, seeds, set or (), flags)
         plan = launch.plan(expand(suite, registry), registry)
         if dry_run:
-            launch.preview(plan)
+            launch.preview(plan, registry)
             return None
         folder.require_free(plan, arrays is not None)
         launch.check(plan)

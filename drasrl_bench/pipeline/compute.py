@@ -1,7 +1,5 @@
 """The section `compute`."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from drasrl_bench.settings import Section
@@ -12,8 +10,8 @@ class Compute(Section):
 
     threads: int = Field(1, ge=1, le=1024)
     """Torch's threads in each job. They change the order of sums, so they are a setting."""
-    bfloat16: Literal["auto"] | bool = "auto"
-    """Train convolutions in bfloat16. `auto` does where the hardware has it, and a result says what it came to."""
+    bfloat16: bool = False
+    """Train convolutions in bfloat16. That is faster on a GPU or a CPU that has it, and far slower elsewhere."""
     checkpoint_seconds: float = Field(180, ge=0)
     """The time between checkpoints. It changes no result, and no key."""
     tensorboard: bool = False

@@ -85,7 +85,7 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
         )
 
     compared = list(found.by_method)[:MOST_COMPARED]
-    chances = [["Comparison", "Chance of a better run", "Lead", "95% interval", "Verdict"]]
+    chances = [["Comparison", "Probability of improvement", "Lead", "95% interval", "Verdict"]]
     pairs = list(itertools.combinations(compared, 2))
     for ours, theirs in pairs:
         lead = difference(found.groups[ours], found.groups[theirs], "normalized").lead(len(pairs))
@@ -100,13 +100,15 @@ def grids(title: str, groups: Sequence[Group]) -> tuple[list[Grid], list[str]]:
             f"Intervals need {statistics.FEWEST_SEEDS} seeds in each environment, and with fewer than 10 they run"
             " narrow."
         )
-    cut = [f"Only the first {MOST_COMPARED} methods are compared."] if len(found.by_method) > MOST_COMPARED else []
+    rest = list(found.by_method)[MOST_COMPARED:]
+    cut = [f"Only {MOST_COMPARED} methods are compared, which leaves out {', '.join(rest)}."] if rest else []
     tables = [
-        (f"{title}: normalised return (random play 0, demonstrations 1)", means, notes),
+        (f"Normalised return (random play 0, demonstrations 1) in the suite {title}.", means, notes, f"{title} IQM"),
         (
-            f"{title}: one method's lead over another, in normalised return",
+            f"One method's lead over another in normalised return, across the suite {title}.",
             chances,
             [statistics.the_test(len(pairs)), *cut],
+            f"{title} pairs",
         ),
     ]
-    return [Grid.of(name, rows, said) for name, rows, said in tables if len(rows) > 1], []
+    return [Grid.of(*table) for table in tables if len(table[1]) > 1], []

@@ -2,43 +2,74 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Literal
 
-from drasrl_bench.names import short_name
 from drasrl_bench.reporting import published
-from drasrl_bench.reporting.groups import Group, demos_source, difference, unlike
-from drasrl_bench.reporting.metrics import headline, measure_names, metric_named
+from drasrl_bench.reporting.groups import Group, by, demos_source, difference, unlike
+from drasrl_bench.reporting.metrics import main_correlation, measure_names, metric_named
 from drasrl_bench.reporting.statistics import FEWEST_SEEDS, deviation
 
-DEMONSTRATIONS, LENGTH_ALONE, EMPTY = "Demonstrations", "Length alone", "–"
+DEMONSTRATIONS, LENGTH_ALONE, EMPTY = "Demonstrations", "Episode length", "–"
 MOST_COLUMNS = MOST_WARNINGS = 10
-BOLD = "Bold: the best learned method, and each that a 95% test over seeds cannot tell from it."
+MARKS = "Bold marks the best mean, true-reward aside, and † each that a 95% test over seeds cannot tell from it."
+_LENGTH_NOTE = f"{LENGTH_ALONE} is the correlation that counting an episode's steps would reach."
+
+Mark = Literal["best", "tied"] | None
 
 
 @dataclass(frozen=True)
 class Entry:
     text: str
-    bold: bool = False
+    mark: Mark = None
     quoted: bool = False
 
 
 @dataclass(frozen=True)
 class Grid:
-    title: str
+    caption: str
     rows: list[list[Entry]]
     """The first row and the first column are headings."""
     notes: list[str] = field(default_factory=list)
+    label: str = "table"
+    """A few words, for LaTeX's label, a link and a file's name."""
+    prose: bool = False
+    """Its cells are words, which are set on the left."""
 
     @staticmethod
-    def of(title: str, rows: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> "Grid":
-        return Grid(title, [[Entry(text) for text in row] for row in rows], list(notes))
+    def of(
+        caption: str,
+        rows: Sequence[Sequence[str]],
+        notes: Sequence[str] = (),
+        label: str = "table",
+        prose: bool = False,
+    ) -> "Grid":
+        return Grid(caption, [[Entry(text) for text in row] for row in rows], list(notes), label, prose)
 
     def turned(self) -> "Grid":
         rows = [list(row) for row in zip(*self.rows, strict=True)]
         rows[0][0] = Entry("Method" if rows[0][0].text == "Environment" else "Environment")
-        return Grid(self.title, rows, self.notes)
+        return replace(self, rows=rows)
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def steps_text(steps: int) -> str:
+    return f"{steps / 1e6:g}M" if steps >= 1e6 and steps % 100_000 == 0 else f"{steps:,}"
+
+
+def budgets_of(groups: Iterable[Group]) -> list[str]:
+    return [steps_text(steps) for steps in sorted({group.first.setting("policy.steps") for group in groups} - {None})]
+
+
+def over_seeds(groups: Iterable[Group], metric: str) -> str:
+    counts = sorted({len(group.values(metric)) for group in groups})
+    span = " to ".join(map(str, sorted({counts[0], counts[-1]})))
+    return "from one seed" if counts == [1] else f"as mean ± standard deviation over {span} seeds"
 
 
 def figure(mean: float, spread: float | None = None, metric: str = "return") -> str:
@@ -71,7 +102,7 @@ def reference(groups: Sequence[Group], metric: str) -> str:
     return " / ".join(figure(fmean(returns), deviation(returns)) for returns in sets.values()) or EMPTY
 
 
-def _notes(env: str, groups: Sequence[Group], metric: str) -> list[str]:
+def notes_on(env: str, groups: Sequence[Group], metric: str) -> list[str]:
     notes = [group.note for group in groups if group.note]
     missing: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for group in groups:
@@ -109,16 +140,29 @@ def warnings_of(groups: Sequence[Group]) -> list[str]:
     return lines
 
 
-def leaders(row: Sequence[Group], metric: str) -> set[str]:
-    """The learned methods in bold. None where there is nothing to rank, or there are too few seeds for the test."""
-    learned = [group for group in row if group.learned]
-    if len(learned) < 2 or unlike(row) or not metric_named(metric).ranked:
-        return set()
-    if any(len(group.values(metric)) < FEWEST_SEEDS for group in learned):
-        return set()
-    best = max(learned, key=lambda group: fmean(group.values(metric)))
-    leads = {group.method: difference([group], [best], metric).lead(len(learned) - 1) for group in learned}
-    return {method for method, lead in leads.items() if lead.verdict != "worse"}
+def marks(row: Sequence[Group], metric: str) -> dict[str, Mark]:
+    """By method. There are none where there is nothing to rank, or there are too few seeds for the test."""
+    rivals = [group for group in row if group.first.baseline != "true-reward"]
+    if len(rivals) < 2 or unlike(row) or not metric_named(metric).ranked:
+        return {}
+    if any(len(group.values(metric)) < FEWEST_SEEDS for group in rivals):
+        return {}
+    best = max(rivals, key=lambda group: fmean(group.values(metric)))
+    leads = {group.method: difference([group], [best], metric).lead(len(rivals) - 1) for group in rivals}
+    tied: dict[str, Mark] = {method: "tied" for method, lead in leads.items() if lead.verdict != "worse"}
+    return tied | {best.method: "best"}
+
+
+def cells(row: Sequence[Group], metric: str, columns: Sequence[str]) -> list[Entry]:
+    """Of one environment."""
+    marked, texts = marks(row, metric), {group.method: measured(group, metric) for group in row}
+    beside = dict.fromkeys((DEMONSTRATIONS, LENGTH_ALONE), reference(row, metric))
+    return [Entry((beside | texts).get(name, EMPTY), marked.get(name)) for name in columns]
+
+
+def quoted_row(quotes: Sequence[published.Quote | None], metric: str) -> list[Entry]:
+    texts = [figure(quote.mean, quote.spread, metric) if quote else EMPTY for quote in quotes]
+    return [Entry(text, quoted=True) for text in (published.LABEL, *texts)]
 
 
 def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) -> Grid | None:
@@ -126,38 +170,22 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     groups = [group for group in groups if group.values(metric)]
     if not groups:
         return None
-    by_env: dict[str, dict[str, Group]] = defaultdict(dict)
-    for group in groups:
-        by_env[group.env][group.method] = group
     columns = list(dict.fromkeys(group.method for group in sorted(groups, key=lambda group: group.first.position[1])))
-    beside = (
-        [DEMONSTRATIONS]
-        if metric == "return" or (metric == "success_rate" and reference(groups, metric) != EMPTY)
-        else []
-    )
+    notes = []
+    if metric == "return" or (metric == "success_rate" and reference(groups, metric) != EMPTY):
+        columns.insert(0, DEMONSTRATIONS)
     if metric in ("pearson", "pearson_shaped") and any(group.values("pearson_length") for group in groups):
-        beside = [LENGTH_ALONE]
-    rows, notes = [[Entry(text) for text in ("Environment", *beside, *columns)]], []
-    for env, cells in by_env.items():
-        row = list(cells.values())
-        bold = leaders(row, metric)
-        entries = [Entry(measured(cells[name], metric) if name in cells else EMPTY, name in bold) for name in columns]
-        rows.append([Entry(env), *(Entry(reference(row, metric)) for _ in beside), *entries])
-        notes += [BOLD] * bool(bold) + _notes(env, row, metric)
-        quotes = [published.quote(row[0].env_id, name, metric) for name in (*beside, *columns)]
-        if quote and any(quotes):
-            texts = [figure(found.mean, found.spread, metric) if found else EMPTY for found in quotes]
-            rows.append([Entry(text, quoted=True) for text in (f"{short_name(env)}, paper (quoted)", *texts)])
+        columns, notes = [LENGTH_ALONE, *columns], [_LENGTH_NOTE]
+    rows = [[Entry(text) for text in ("Environment", *columns)]]
+    for env, row in by(groups, lambda group: group.env).items():
+        rows.append([Entry(env), *cells(row, metric, columns)])
+        notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(env, row, metric)
+        if quote and any(quotes := [published.quote(row[0].env_id, name, metric) for name in columns]):
+            rows.append(quoted_row(quotes, metric))
             notes.append(published.NOTE)
-    counts = sorted({len(group.values(metric)) for group in groups})
-    seeds = (
-        "one seed"
-        if counts == [1]
-        else f"mean ± standard deviation over {' to '.join(map(str, sorted({counts[0], counts[-1]})))} seeds"
-    )
-    budgets = {steps for group in groups if (steps := group.first.setting("policy.steps"))}
-    budget = f" after {budgets.pop():,} steps" if metric == "return" and len(budgets) == 1 else ""
-    return Grid(f"{title}: {metric_named(metric).title}{budget}, {seeds}", rows, list(dict.fromkeys(notes)))
+    budget = f" after {steps[0]} steps" if metric == "return" and len(steps := budgets_of(groups)) == 1 else ""
+    caption = sentence(f"{metric_named(metric).title} in the suite {title}{budget}, {over_seeds(groups, metric)}")
+    return Grid(caption, rows, list(dict.fromkeys(notes)), f"{title} {metric}")
 
 
 def by_family(groups: Sequence[Group]) -> dict[str, list[Group]]:
@@ -166,7 +194,7 @@ def by_family(groups: Sequence[Group]) -> dict[str, list[Group]]:
     for group in groups:
         suites[group.suite][group.family == "Atari"].append(group)
     return {
-        f"{suite}, {members[0].family}" if apart and len(parts) > 1 else suite: members
+        f"{suite} ({members[0].family})" if apart and len(parts) > 1 else suite: members
         for suite, parts in suites.items()
         for apart, members in parts.items()
     }
@@ -178,16 +206,16 @@ def outcomes(groups: Sequence[Group]) -> list[str]:
     return ["return", "success_rate", *(name for name in measure_names(unrewarded) if not name.endswith(".last"))]
 
 
-def grids(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Grid]:
-    """A `metric`, or many methods, turns a table. Warnings stand under the first of their jobs' tables."""
+def grids(groups: Sequence[Group], metrics: Sequence[str] = (), quote: bool = False) -> list[Grid]:
+    """Named `metrics`, or many methods, turn a table. Warnings stand under the first of their jobs' tables."""
     made = []
     for title, members in by_family(groups).items():
-        correlations = [headline(group.first for group in members), *["pearson"] * quote]
-        names, warnings = [metric] if metric else [*outcomes(members), *correlations], warnings_of(members)
+        correlations = [main_correlation(group.first for group in members), *["pearson"] * quote]
+        names, warnings = metrics or [*outcomes(members), *correlations], warnings_of(members)
         tables = [table for name in names if (table := grid(title, members, name, quote))]
         if tables:
             tables[0].notes.extend(warnings[:MOST_WARNINGS])
             if len(warnings) > MOST_WARNINGS:
                 tables[0].notes.append(f"The result files hold {len(warnings) - MOST_WARNINGS:,} more warnings.")
-        made += [table.turned() if metric or len(table.rows[0]) > MOST_COLUMNS else table for table in tables]
+        made += [table.turned() if metrics or len(table.rows[0]) > MOST_COLUMNS else table for table in tables]
     return made

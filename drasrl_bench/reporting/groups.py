@@ -33,6 +33,11 @@ class Group:
         return self.results[0]
 
     @property
+    def name(self) -> str:
+        """The method's, without the label that sets it apart."""
+        return self.first.method
+
+    @property
     def env_id(self) -> str:
         return self.first.setting("env.id") or self.env
 
@@ -74,13 +79,20 @@ class Group:
 
 
 def difference(ours: Sequence[Group], theirs: Sequence[Group], metric: str) -> statistics.Difference:
-    """Each side has a group for each environment. Seeds are paired if each has its own demonstrations on both."""
+    """Each side has a group for each environment. Seeds with demonstrations of their own are compared in pairs."""
+    pairs = [_paired(one, other, metric) for one, other in zip(ours, theirs, strict=True)]
+    if all(len(some) >= statistics.FEWEST_SEEDS for some in pairs):
+        first, second = ([[pair[side] for pair in some] for some in pairs] for side in (0, 1))
+        return statistics.difference(first, second, paired=True)
+    return statistics.difference([one.values(metric) for one in ours], [one.values(metric) for one in theirs])
 
-    def sets(group: Group) -> list[str | None]:
-        return [result.demos_sha256 for result in group.results if metric_named(metric).of(result) is not None]
 
-    paired = all(one.per_seed and sets(one) == sets(other) for one, other in zip(ours, theirs, strict=True))
-    return statistics.difference([one.values(metric) for one in ours], [one.values(metric) for one in theirs], paired)
+def _paired(one: Group, other: Group, metric: str) -> list[tuple[float, float]]:
+    """The values of each seed that both ran, on the very same demonstrations of that seed's own."""
+    ours, theirs = one.by_seed(metric), other.by_seed(metric)
+    sets = {(result.seed, result.demos_sha256) for result in other.results if result.seed in theirs}
+    seeds = [result.seed for result in one.results if (result.seed, result.demos_sha256) in sets]
+    return [(ours[seed], theirs[seed]) for seed in seeds if one.per_seed and seed in ours]
 
 
 def demos_source(result: Result) -> str | None:
@@ -91,8 +103,29 @@ def demos_source(result: Result) -> str | None:
 
 
 def _flat(result: Result) -> dict[str, Any]:
-    flat = {f"{section}.{key}": value for section, values in result.settings.items() for key, value in values.items()}
-    return flat | {"demonstrations": (demos_source(result) or "")[:8]}
+    return {f"{section}.{key}": value for section, values in result.settings.items() for key, value in values.items()}
+
+
+def _labels(parts: Sequence[Result]) -> list[str]:
+    """For results of one name that cannot pool: the first few things that tell each from the others."""
+    traits: list[dict[str, str]] = [
+        {f"{key}=": json.dumps(value, ensure_ascii=False).strip('"') for key, value in _flat(result).items()}
+        for result in parts
+    ]
+    for own, result in zip(traits, parts, strict=True):
+        own.pop("demos.file_sha256=", None)
+        own["demonstrations "] = (demos_source(result) or "")[:4]
+        own["environment "] = (result.behaviour or "")[:4]
+        own["code "] = digest(result.code or result.recipe)[:4]
+    labels: list[list[str]] = [[] for _ in parts]
+    for key in dict.fromkeys(key for own in traits for key in own):
+        further = [[*label, key + own.get(key, "none")] for label, own in zip(labels, traits, strict=True)]
+        if len(set(map(tuple, further))) > len(set(map(tuple, labels))):
+            labels = further
+    return [
+        ", ".join([*label, f"run {number}"] if labels.count(label) > 1 else label)
+        for number, label in enumerate(labels, 1)
+    ]
 
 
 def _alike(one: Result, other: Result) -> bool:
@@ -127,32 +160,20 @@ def group(results: Iterable[Result]) -> list[Group]:
     groups, rewarded = [], {name[:2] for name, some in by_name.items() if any(result.saw_a_reward for result in some)}
     for (suite, env, method), same_name in by_name.items():
         parts = _apart(same_name)
-        if len(parts) == 1:
-            groups.append(Group(suite, env, method, parts[0], None, (suite, env) in rewarded))
-            continue
-        flats = [_flat(part[0]) for part in parts]
-        differing = [
-            key
-            for key in dict.fromkeys(key for flat in flats for key in flat)
-            if any(flat.get(key) != flats[0].get(key) for flat in flats)
-        ]
-        for number, (part, flat) in enumerate(zip(parts, flats, strict=True), 1):
-            how = (
-                ", ".join(f"{key} {json.dumps(flat.get(key))}" for key in differing[:3])
-                or "other code, an environment that behaved otherwise, or another run of the same seeds"
+        for part, label in zip(parts, _labels([part[0] for part in parts]) if parts[1:] else [""], strict=True):
+            name = f"{method} ({label})" if label else method
+            note = (
+                f"{env}: the results of {method} are not pooled, and their labels say what differs." if label else None
             )
-            name = f"{method} ({number})"
-            groups.append(
-                Group(
-                    suite,
-                    env,
-                    name,
-                    part,
-                    f"{env}: {name} is not pooled with the other results of {method}: it has {how}.",
-                    (suite, env) in rewarded,
-                )
-            )
+            groups.append(Group(suite, env, name, part, note, (suite, env) in rewarded))
     return groups
+
+
+def by(groups: Iterable[Group], key: Callable[[Group], str]) -> dict[str, list[Group]]:
+    parts = defaultdict(list)
+    for one in groups:
+        parts[key(one)].append(one)
+    return dict(parts)
 
 
 def unlike(groups: Sequence[Group]) -> str | None:
@@ -180,7 +201,9 @@ def unlike(groups: Sequence[Group]) -> str | None:
     return " and ".join(f"different {name}" for name, values in conditions.items() if len(values) > 1) or None
 
 
-def select(results: Sequence[Result], envs: Sequence[str], methods: Sequence[str]) -> list[Result]:
+def select(
+    results: Sequence[Result], envs: Sequence[str], methods: Sequence[str], suites: Sequence[str] = ()
+) -> list[Result]:
     """A method's name also picks the variants of its sweep, and `Pong` picks `ALE/Pong-v5`."""
 
     def picked(flag: str, wanted: Sequence[str], names: set[str], matches: Callable[[str, str], bool]) -> set[str]:
@@ -204,4 +227,7 @@ def select(results: Sequence[Result], envs: Sequence[str], methods: Sequence[str
             or (known.casefold().startswith(f"{name} ") and "=" in known[len(name) + 1 :].split(" ")[0])
         ),
     )
-    return [result for result in results if result.env in rows and result.method in columns]
+    tables = picked(
+        "--suite", suites, {result.suite for result in results}, lambda name, known: name == known.casefold()
+    )
+    return [one for one in results if one.env in rows and one.method in columns and one.suite in tables]

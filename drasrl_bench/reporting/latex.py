@@ -4,6 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 
 from drasrl_bench.names import printable
 from drasrl_bench.reporting.grids import Entry, Grid
@@ -30,6 +31,7 @@ _SPELT = {
     "–": "--",
     "−": "$-$",
     "…": r"\ldots{}",
+    "†": r"$\dagger$",
     **{
         letter: f"$\\{name}$"
         for letter, name in zip(
@@ -71,11 +73,13 @@ def _width(grid: Grid) -> int:
 def tabular(grid: Grid) -> str:
     def cell(entry: Entry) -> str:
         text = re.sub(r"(^| to )-(?=\d)", r"\1$-$", latex_text(entry.text))
-        return rf"\textbf{{{text}}}" if entry.bold else rf"\textit{{{text}}}" if entry.quoted else text
+        if entry.quoted:
+            return rf"\textit{{{text.strip()}}}" if text[0] != " " else rf"\quad\textit{{{text.strip()}}}"
+        return rf"\textbf{{{text}}}" if entry.mark == "best" else text + r"\rlap{$^\dagger$}" * (entry.mark == "tied")
 
     head, *body = [" & ".join(map(cell, row)) + r" \\" for row in grid.rows]
     columns = "".join(
-        r"p{0.27\linewidth}" if width > LONGEST_CELL else "r" if index else "l"
+        r"p{0.27\linewidth}" if width > LONGEST_CELL else "r" if index and not grid.prose else "l"
         for index, width in enumerate(_widths(grid))
     )
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
@@ -86,7 +90,7 @@ def _float(grid: Grid, caption: str, label: str) -> str:
     kind, size = "table*" if _width(grid) > COLUMN else "table", "scriptsize" if _width(grid) > PAGE else "small"
     lines = [
         rf"\begin{{{kind}}}[tbp]",
-        rf"\caption{{{latex_text(caption)}.}}",
+        rf"\caption{{{latex_text(caption)}}}",
         rf"\label{{tab:{label}}}",
         rf"\centering\{size}\setlength{{\tabcolsep}}{{4pt}}",
         tabular(grid).rstrip(),
@@ -112,12 +116,12 @@ def _parts(grid: Grid) -> Iterator[list[list[Entry]]]:
 
 def latex(grid: Grid) -> str:
     """A float, which spans both columns if it is too wide for one, or several if it is too large for a page."""
-    if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment":
+    if _width(grid) > COLUMN and grid.rows[0][0].text == "Environment" and not grid.rows[-1][0].quoted:
         grid = min(grid, grid.turned(), key=_width)
-    caption = re.sub(r"^Table \d+: (.)", lambda found: found[1].upper(), grid.title)  # the document numbers it
-    label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", caption.partition(" after")[0]).lower()))
+    caption = re.sub(r"^Table \d+\. ", "", grid.caption)  # the document numbers it
+    label = "-".join(re.findall(r"[a-z0-9]+", unicodedata.normalize("NFKD", grid.label).lower()))
     floats, parts = ["% needs \\usepackage{booktabs}\n"], list(_parts(grid))
     for number, rows in enumerate(parts, 1):
-        part, later = Grid("", rows, grid.notes * (number == len(parts))), number > 1
-        floats.append(_float(part, caption + ", continued" * later, label + f"-{number}" * later))
+        part, later = replace(grid, rows=rows, notes=grid.notes * (number == len(parts))), number > 1
+        floats.append(_float(part, caption + " (Continued.)" * later, label + f"-{number}" * later))
     return "".join(floats)

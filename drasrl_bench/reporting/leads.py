@@ -24,7 +24,7 @@ class LeadRow(NamedTuple):
     low: float | None
     high: float | None
     n: int
-    """The seeds of the method that has fewer."""
+    """The seeds that were paired, or those of the method that has fewer."""
     verdict: str
 
 
@@ -73,9 +73,10 @@ def grids(found: Sequence[LeadRow], notes: Sequence[str]) -> list[Grid]:
         by_suite[row.suite].append([f"{row.env}, {row.method}", str(row.n), lead, span, row.verdict])
     return [
         Grid.of(
-            f"{suite}: lead over {found[0].against} in {metric_named(found[0].metric).title}",
+            f"Lead over {found[0].against} in {metric_named(found[0].metric).title}, in the suite {suite}.",
             texts,
             [statistics.the_test(len(found)), *notes],
+            f"{suite} {found[0].metric} leads",
         )
         for suite, texts in by_suite.items()
     ]

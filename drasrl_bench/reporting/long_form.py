@@ -27,17 +27,13 @@ class Row(NamedTuple):
     n: int | None
 
 
-def rows(groups: Sequence[Group], metric: str | None, quote: bool) -> list[Row]:
+def rows(groups: Sequence[Group], metrics: Sequence[str], quote: bool) -> list[Row]:
     """The row of the demonstrations is over their episodes, unless each seed has its own; every other is over seeds."""
     ours, theirs = [], []
     for group in groups:
-        series = (
-            [(DEMONSTRATIONS, "return", group.demo_returns)] if metric in (None, "return") and group.rewarded else []
-        )
-        series += [
-            (group.method, name, group.values(name))
-            for name in ([metric] if metric else [*METRICS, *measure_names(group.results)])
-        ]
+        names = metrics or [*METRICS, *measure_names(group.results)]
+        series = [(DEMONSTRATIONS, "return", group.demo_returns)] if "return" in names and group.rewarded else []
+        series += [(group.method, name, group.values(name)) for name in names]
         for method, name, values in series:
             if values:
                 ours.append(Row(group.suite, group.env, method, name, fmean(values), deviation(values), len(values)))

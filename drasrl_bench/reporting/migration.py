@@ -52,4 +52,7 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         for owner in (section, values.get(_PLUGIN_KEYS.get(section, ""))):
             for key, value in ADDED_SETTINGS.get(owner, {}).items():
                 values.setdefault(key, value)
+        # `auto` was stored where there were no convolutions and, in format 1, where it is not known what it came to.
+        if values.get("bfloat16") == "auto" and (content["format"] > 1 or content["family"] != "Atari"):
+            values["bfloat16"] = False
     return content

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from drasrl_bench.names import short_name
 
+LABEL = "  published"
 NOTE = (
-    "Quoted figures are the DRASRL paper's, not measured here. It used MuJoCo's -v3 tasks, and does not say what its"
-    " ± is."
+    "Published figures are quoted from the DRASRL paper: 10M steps on MuJoCo's -v3 tasks, 50M on Atari, ± not defined."
 )
 
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from drasrl_bench.files import bundled
-from drasrl_bench.reporting.groups import Group, demos_source, group
+from drasrl_bench.names import counted
+from drasrl_bench.reporting.groups import Group, by, demos_source, group
 from drasrl_bench.reporting.results import Result, read_results
 
 _A_METHODS_OWN = ("reward", "quality", "compute")
 """Sections in which methods may differ, and still be compared."""
-MOST_NAMED = 4
 
 
 def _shown(value: Any) -> str:
@@ -26,21 +26,21 @@ def differences(yours: Result, ours: Result) -> list[str]:
         own, other = yours.settings[section], ours.settings[section]
         for key in own.keys() & other.keys() - {"file_sha256"}:
             if own[key] != other[key]:
-                found.append(f"{section}.{key} (yours {_shown(own[key])}, ours {_shown(other[key])})")
+                found.append(f"{section}.{key} is {_shown(own[key])} here and {_shown(other[key])} there")
     found.sort()
     if demos_source(yours) != demos_source(ours):
-        found.append("the demonstrations")
+        found.append("the demonstrations are not the same")
     if yours.behaviour and ours.behaviour and yours.behaviour != ours.behaviour:
-        found.append("how the environment behaves")
+        found.append("the environment behaves otherwise")
     if yours.baseline is ours.baseline is None:
-        found += ["whether there were answers"] * (bool(yours.feedback) != bool(ours.feedback))
-        found += ["whether RL had caution"] * (yours.had_caution != ours.had_caution)
+        found += ["only one had answers"] * (bool(yours.feedback) != bool(ours.feedback))
+        found += ["only one had caution"] * (yours.had_caution != ours.had_caution)
     shared = [name for name in yours.code if name in ours.code and name.partition(".")[0] not in _A_METHODS_OWN]
-    return found + [f"the code of {name}" for name in shared if yours.code[name] != ours.code[name]]
+    return found + [f"the code of {name} differs" for name in shared if yours.code[name] != ours.code[name]]
 
 
 def _beside(row: Sequence[Group], committed: Sequence[Group]) -> tuple[list[Group], str]:
-    """For the methods of one suite in one environment: ours from the suite that fits best, and a note."""
+    """For the methods of one suite in one environment: ours from the suite that fits best, and a line about it."""
     mine, first = [one for one in row if one.learned] or row, row[0]
     suites: dict[str, list[tuple[Group, list[str]]]] = defaultdict(list)
     for other in committed:
@@ -49,37 +49,38 @@ def _beside(row: Sequence[Group], committed: Sequence[Group]) -> tuple[list[Grou
     if not suites:
         return [], f"{first.env}: there are no reference results in this environment."
 
-    def distance(suite: str) -> tuple[int, bool]:
+    def distance(suite: str) -> tuple[bool, bool, int]:
+        """Short of a match, the suite of the same name is the one that the user meant."""
         learned = [len(found) for other, found in suites[suite] if other.learned]
-        return min(learned or [max(len(found) for _, found in suites[suite])]), suite != first.suite
+        count = min(learned or [max(len(found) for _, found in suites[suite])])
+        return count > 0, suite != first.suite, count
 
     suite = min(suites, key=distance)
     own, column = {one.method for one in row}, max(one.first.position[1] for one in row) + 1
-    added, left_out = [], defaultdict(list)
+    added, left_out = [], {}
     for other, found in suites[suite]:
         if found:
-            left_out["; ".join(found[:MOST_NAMED]) + "; and more" * (len(found) > MOST_NAMED)].append(other.method)
+            left_out[other.method] = found
             continue
         position = first.first.position[0], column + other.first.position[1]
         results = [result.model_copy(update={"position": position}) for result in other.results]
         name = f"{other.method} (reference)" if other.method in own else other.method
         added.append(replace(other, suite=first.suite, env=first.env, method=name, results=results))
-    notes = [f"From the reference suite {suite}: {', '.join(one.method for one in added)}."] if added else []
-    notes += [
-        f"Left out of the reference suite {suite}: {', '.join(methods)}. These differ: {found}."
-        for found, methods in left_out.items()
-    ]
-    return added, f"{first.env}: {' '.join(notes)}"
+    if not left_out:
+        return added, f"{first.env}: compared with the reference suite {suite}."
+    reason, *more = next(iter(left_out.values()))
+    reason += f" (and {counted(len(more), 'more difference')})" * bool(more)
+    return added, f"{first.env}: not compared with {', '.join(left_out)} of the reference suite {suite}: {reason}."
+
+
+def committed_groups() -> list[Group]:
+    return group(read_results([bundled("results/reference")])[0].values())
 
 
 def with_reference(groups: Sequence[Group]) -> tuple[list[Group], list[str]]:
-    """The groups, each environment's followed by ours; and notes of what was added, and why the rest was not."""
-    committed = group(read_results([bundled("results/reference")])[0].values())
-    rows: dict[tuple[str, str], list[Group]] = defaultdict(list)
-    for one in groups:
-        rows[one.suite, one.env].append(one)
-    joined, notes = [], []
-    for row in rows.values():
+    """The groups, each environment's followed by ours; and for each, a line on what was added or why it was not."""
+    committed, joined, notes = committed_groups(), [], []
+    for row in by(groups, lambda one: json.dumps([one.suite, one.env])).values():
         added, note = _beside(row, committed)
         joined += [*row, *added]
         notes.append(note)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -95,6 +95,19 @@ class StageRecord(_Record):
     learning: bool = False
 
 
+Headline = Literal["published"] | bool
+
+
+class Listing(NamedTuple):
+    """What a job's suite says of its place in tables."""
+
+    planned_seeds: tuple[int, ...]
+    position: tuple[int, int]
+    """Of the environment and the method, in the suite."""
+    headline: Headline
+    description: str
+
+
 class Result(_Record):
     """One job. `docs/results.md` describes each key."""
 
@@ -111,6 +124,8 @@ class Result(_Record):
     baseline: str | None = None
     planned_seeds: list[int] = []
     position: tuple[int, int] = (0, 0)
+    headline: Headline = False
+    description: str = ""
     returns: list[float] | None = Field(min_length=1)
     lengths: list[int] | None = None
     success_rate: float | None = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, by_family, figure, outcomes
 from drasrl_bench.reporting.groups import Group
-from drasrl_bench.reporting.metrics import METRICS, headline, measure_names
+from drasrl_bench.reporting.metrics import METRICS, main_correlation, measure_names, metric_named
 
 
 class SeedRow(NamedTuple):
@@ -18,11 +18,11 @@ class SeedRow(NamedTuple):
     demo_return: float | None
 
 
-def rows(groups: Sequence[Group], metric: str | None) -> list[SeedRow]:
+def rows(groups: Sequence[Group], metrics: Sequence[str]) -> list[SeedRow]:
     return [
         SeedRow(group.suite, group.env, group.method, result.seed, name, values[result.seed], result.demo_return)
         for group in groups
-        for name in ([metric] if metric else [*METRICS, *measure_names(group.results)])
+        for name in metrics or [*METRICS, *measure_names(group.results)]
         if (values := group.by_seed(name))
         for result in group.results
         if result.seed in values
@@ -30,7 +30,7 @@ def rows(groups: Sequence[Group], metric: str | None) -> list[SeedRow]:
 
 
 def _grid(title: str, groups: Sequence[Group], metrics: Sequence[str]) -> Grid:
-    texts = [["Method", "Seed", DEMONSTRATIONS, *metrics]]
+    texts = [["Method", "Seed", DEMONSTRATIONS, *(metric_named(name).column for name in metrics)]]
     for group in groups:
         columns = {name: group.by_seed(name) for name in metrics}
         for result in group.results:
@@ -40,13 +40,14 @@ def _grid(title: str, groups: Sequence[Group], metrics: Sequence[str]) -> Grid:
                 for name, some in columns.items()
             ]
             texts.append([f"{group.env}, {group.method}", str(result.seed), demos, *cells])
-    return Grid.of(f"{title}: each seed", texts, [group.note for group in groups if group.note])
+    notes = list(dict.fromkeys(group.note for group in groups if group.note))
+    return Grid.of(f"Each seed's results in the suite {title}.", texts, notes, f"{title} seeds")
 
 
-def grids(groups: Sequence[Group], metric: str | None) -> list[Grid]:
+def grids(groups: Sequence[Group], metrics: Sequence[str]) -> list[Grid]:
     made = []
     for title, members in by_family(groups).items():
-        names = [metric] if metric else [*outcomes(members), headline(group.first for group in members)]
+        names = metrics or [*outcomes(members), main_correlation(group.first for group in members)]
         if present := [name for name in names if any(group.values(name) for group in members)]:
             made.append(_grid(title, members, present))
     return made

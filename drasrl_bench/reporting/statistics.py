@@ -80,7 +80,7 @@ def lead(ours: Sequence[Any], theirs: Sequence[Any]) -> Lead:
 def the_test(comparisons: int) -> str:
     """For a table's notes."""
     widened = f", and widened by Bonferroni's rule so that all {comparisons} hold together" * (comparisons > 1)
-    paired = "paired where two methods ran the same seeds, each seed with its own demonstrations"
+    paired = "paired over the seeds that both methods ran, where each seed has its own demonstrations"
     return f"Intervals are Welch's over seeds, or {paired}{widened}."
 
 

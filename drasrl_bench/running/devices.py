@@ -51,12 +51,6 @@ def choose_device(device: str, frames: bool, worker: int = 0) -> str:
     return f"cuda:{worker % gpu_count()}" if device == "cuda" else device
 
 
-def has_bfloat16(device: str) -> bool:
-    if device == "cpu":  # emulated, it is many times slower than float32
-        return torch.cpu._is_avx512_bf16_supported()
-    return torch.cuda.get_device_capability(device)[0] >= 8
-
-
 def keep_freed_memory() -> None:
     """glibc gives large blocks back to the system at once, and then pays page faults for every minibatch's tensors."""
     if platform.libc_ver()[0] == "glibc":
@@ -81,7 +75,7 @@ def prepare_machine(device: str, compute: Compute, simulator_threads: int) -> Ma
         sleep_while_waiting(torch.cuda.current_device())
         # Labels must agree with the CPU's, which TensorFloat-32 convolutions would spoil.
         torch.backends.cudnn.allow_tf32 = False
-    return Machine(device, simulator_threads, compute.bfloat16 is True, compute.checkpoint_seconds)
+    return Machine(device, simulator_threads, compute.bfloat16, compute.checkpoint_seconds)
 
 
 def device_name(device: str) -> str:

@@ -45,7 +45,7 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
         for key, value in STAGES[stage].output().load(folder).reported().items():
             reported[key] = reported[key] | value if isinstance(reported.get(key), dict) else value
     # One seed's clips are enough for the videos, and they are most of a file's size.
-    if job.seed in job.planned_seeds[1:]:
+    if job.seed in job.listing.planned_seeds[1:]:
         reported.pop("clips", None)
     elif job.origin.world.filmed and reported.get("clips") and find_spec("imageio_ffmpeg"):
         if isinstance(videos := filmed(job.origin.world.spec, reported["clips"]), str):
@@ -55,7 +55,8 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
     made = {stage: found for stage, node in job.nodes.items() if (found := executor.store.manifest(stage, node.key))}
     return Result(
         format=FORMAT,
-        **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key", "planned_seeds", "position")},
+        **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key")},
+        **job.listing._asdict(),
         **{name: getattr(job.origin, name) for name in ("baseline", "settings", "code", "recipe")},
         behaviour=job.origin.world.fingerprint.key,
         family=job.origin.world.family,

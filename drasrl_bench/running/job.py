@@ -7,6 +7,7 @@ from pathlib import Path
 from drasrl_bench.files import digest
 from drasrl_bench.pipeline.node import Node, World
 from drasrl_bench.pipeline.stage import Resolved
+from drasrl_bench.reporting.results import Listing
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,7 @@ class Job:
     env: str
     method: str
     seed: int
-    planned_seeds: tuple[int, ...]
-    position: tuple[int, int]
+    listing: Listing
     origin: Origin
     nodes: dict[str, Node]
     path: Path | None

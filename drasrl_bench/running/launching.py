@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from drasrl_bench.discovery.registry import Registry
@@ -14,8 +14,10 @@ from drasrl_bench.messages import say, some
 from drasrl_bench.names import counted, printable
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.publishing import exclusively, recover
-from drasrl_bench.running.devices import check_device, choose_device, default_jobs, has_bfloat16
+from drasrl_bench.reporting.rendering import print_rich
+from drasrl_bench.running.devices import check_device, default_jobs, usable_cores
 from drasrl_bench.running.execution import Command
+from drasrl_bench.running.forecast import Forecast, is_long, measure
 from drasrl_bench.running.in_process import run_in_process
 from drasrl_bench.running.inventory import in_use
 from drasrl_bench.running.job import Job
@@ -43,14 +45,6 @@ class Launch:
     def store(self) -> Store:
         return Store(self.cache or self.out / ".cache")
 
-    def _bfloat16(self) -> bool:
-        """What `auto` comes to. A cluster's nodes cannot be asked from here: its GPUs are taken to have it."""
-        return (
-            self.slurm.gpus > 0 and self.device != "cpu"
-            if self.slurm
-            else has_bfloat16(choose_device(self.device, True))
-        )
-
     def plan(self, cells: Sequence[Cell], registry: Registry) -> Plan:
         if self.out.is_file():
             raise InputError(f"--out {self.out}: this is a file, and must be a folder.")
@@ -69,18 +63,32 @@ class Launch:
         if any(cell.setup.section(Compute).tensorboard for cell in cells):
             require("tensorboard", "tensorboard")
         recover(self.out)
-        plan = make_plan(cells, self.store, self.out, self.until, self.force, self._bfloat16)
+        plan = make_plan(cells, self.store, self.out, self.until, self.force)
         for note in [*registry.problems, *dict.fromkeys(plan.notes)]:
             say(note)
         return plan
 
-    def preview(self, plan: Plan) -> None:
+    def _command(self, registry: Registry) -> Command:
+        paths = self.out.resolve(), self.store.root.resolve()
+        return Command(*paths, registry.files, self.device, time.time(), debug=self.debug)
+
+    def _workers(self, plan: Plan) -> int:
+        origins = [job.origin for job in plan.pending]
+        threads = max(origin.settings["compute"]["threads"] for origin in origins)
+        return self.jobs or default_jobs(self.device, any(origin.world.frames for origin in origins), threads)
+
+    def _forecast(self, plan: Plan, registry: Registry, timed: bool) -> Forecast:
+        lanes = min(self._workers(plan), usable_cores())
+        return Forecast(plan, measure(plan.missing, self._command(registry), lanes) if timed else {}, lanes)
+
+    def preview(self, plan: Plan, registry: Registry, each_job: bool = False) -> None:
         missing, pending = set(plan.missing), set(plan.pending)
-        lines = []
-        for job in plan.jobs:
+        for job in plan.jobs if each_job else ():
             stages = [f"{stage} ({'run' if node in missing else 'cached'})" for stage, node in job.nodes.items()]
-            lines.append(f"{printable(job.title)}: {', '.join(stages) if job in pending else 'done'}")
-        print("\n".join([*lines, _size(plan)]))
+            print(f"{printable(job.title)}: {', '.join(stages) if job in pending else 'done'}")
+        print(_size(plan), flush=True)
+        if plan.missing and not each_job:
+            print_rich([self._forecast(plan, registry, timed=True).grid()])
         if plan.conflicts and not self.force:
             say(_conflicts(plan))
 
@@ -99,9 +107,12 @@ class Launch:
         say(_size(plan))
         if not plan.pending:
             return {}
-        paths = self.out.resolve(), self.store.root.resolve()
-        command = Command(*paths, registry.files, self.device, time.time(), debug=self.debug)
+        command = self._command(registry)
         try:
+            forecast = self._forecast(plan, registry, timed=is_long(plan) and not (self.slurm or self.debug))
+            if forecast.costs:
+                print_rich([forecast.grid()], stderr=True)
+            plan = replace(plan, pending=forecast.order())
             with in_use(command.cache, command.out), Display(len(plan.pending), plain=self.debug) as display:
                 return self._execute(plan, command, display)
         except KeyboardInterrupt:
@@ -112,13 +123,10 @@ class Launch:
     def _execute(self, plan: Plan, command: Command, display: Display) -> dict[Job, str]:
         if self.slurm:
             return run_on_slurm(plan, command, self.slurm, display)
-        origins = [job.origin for job in plan.pending]
         # No other process could make an environment that was registered in this one.
-        if self.debug or any(origin.world.fingerprint.code for origin in origins):
+        if self.debug or any(job.origin.world.fingerprint.code for job in plan.pending):
             return run_in_process(plan, command, display)
-        threads = max(origin.settings["compute"]["threads"] for origin in origins)
-        jobs = self.jobs or default_jobs(self.device, any(origin.world.frames for origin in origins), threads)
-        scheduler = Scheduler(plan, command, jobs, display)
+        scheduler = Scheduler(plan, command, self._workers(plan), display)
         scheduler.run()
         return scheduler.failures
 
@@ -132,10 +140,7 @@ def _size(plan: Plan) -> str:
     if not plan.pending:
         return f"{counted(len(plan.jobs), 'job')}, all done already."
     done = len(plan.jobs) - len(plan.pending)
-    return (
-        f"{counted(len(plan.jobs), 'job')}, {done:,} done already: {counted(len(plan.missing), 'stage')} to run, with"
-        f" up to {plan.steps:,} steps of RL."
-    )
+    return f"{counted(len(plan.jobs), 'job')}, {done:,} done already: {counted(len(plan.missing), 'stage')} to run."
 
 
 def _conflicts(plan: Plan) -> str:

@@ -6,8 +6,8 @@ import multiprocessing
 import signal
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -16,27 +16,27 @@ from typing import Any
 
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.publishing import recover
-from drasrl_bench.running.devices import choose_device, usable_cores
+from drasrl_bench.running.devices import usable_cores
 from drasrl_bench.running.execution import Command
-from drasrl_bench.running.forecast import Trial, trials
 from drasrl_bench.running.job import Job
 from drasrl_bench.running.plan import Plan
-from drasrl_bench.running.progress import Display, duration
+from drasrl_bench.running.progress import Display
 from drasrl_bench.running.store import Store
 from drasrl_bench.running.worker import Work, serve
 
 
 def _rivals(work: Work, works: Sequence[Work | None]) -> int:
     """Those that want a core for much of the time that `work` takes, itself among them."""
-    steps = [one.steps if isinstance(one, Node | Trial) else 0 for one in (work, *works)]
+    steps = [one.steps if isinstance(one, Node) else 0 for one in (work, *works)]
     return sum(10 * other >= steps[0] for other in steps[1:])
 
 
-def _start_without_main(process: Any) -> None:
+@contextmanager
+def without_main() -> Iterator[None]:
     """A spawned process would run the user's script again, unless that has an `if __name__ == "__main__"`."""
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
-        process.start()
+        yield
     finally:
         sys.modules["__main__"] = main
 
@@ -57,18 +57,14 @@ class Scheduler:
         self._waiting: dict[Work, set[Node]] = {}
         self._dependants: dict[Node, list[Work]] = defaultdict(list)
         self._priority: dict[Work, tuple[int, ...]] = {}
-        self._trials = trials(plan.missing)
-        self._forecast: list[tuple[Trial, float]] = []
         self.failures: dict[Job, str] = {}
 
-        missing = set(plan.missing)
+        missing, ranks = set(plan.missing), dict[tuple[str, int], int]()
         for job in plan.pending:
-            self._priority[job] = (-1,)
+            self._priority[job], rank = (-1,), ranks.setdefault((job.env, job.seed), len(ranks))
             for node in job.nodes.values():
                 # Short stages first: they finish jobs, or let long ones start.
-                self._priority.setdefault(node, (job.position[0], job.seed, node.steps > 0))
-        for trial in self._trials:
-            self._push(trial, (-2,))
+                self._priority.setdefault(node, (rank, node.steps > 0))
         works: list[Node | Job] = [*plan.missing, *plan.pending]
         for work in works:
             self._waiting[work] = missing.intersection((work.nodes if isinstance(work, Job) else work.inputs).values())
@@ -84,8 +80,6 @@ class Scheduler:
         return [worker for worker in self._workers if worker and worker.work is not None]
 
     def _log(self, work: Work) -> Path:
-        if isinstance(work, Trial):
-            return self._store.log("trial", work.node.key)
         return self._store.log("result" if isinstance(work, Job) else work.stage, work.key)
 
     def _dispatch(self) -> None:
@@ -100,7 +94,8 @@ class Scheduler:
                 worker = self._workers[index] = _Worker(
                     context.Process(target=serve, args=(theirs, self._command, index)), ours
                 )
-                _start_without_main(worker.process)
+                with without_main():
+                    worker.process.start()
                 theirs.close()
             worker.work = work = heapq.heappop(self._ready)[2]
             if not isinstance(work, Job):
@@ -125,7 +120,7 @@ class Scheduler:
             worker.work = None
             self._display.stop(work.title, succeeded=kind == "done" and isinstance(work, Node))
             if kind == "done":
-                self._succeed(work, content)
+                self._succeed(work)
             else:
                 self._display.say(f"{work.title}: failed: {content}\n  Its log is {self._log(work)}")
                 self._fail(work, content)
@@ -133,15 +128,11 @@ class Scheduler:
                 worker.process.kill()
                 worker.process.join()
 
-    def _succeed(self, work: Work, rate: float) -> None:
+    def _succeed(self, work: Work) -> None:
         with suppress(OSError):
             if not self._log(work).stat().st_size:
                 self._log(work).unlink()
-        if isinstance(work, Trial):
-            self._forecast.append((work, rate))
-            if len(self._forecast) == len(self._trials):
-                self._announce()
-        elif isinstance(work, Job):
+        if isinstance(work, Job):
             self._display.job_done()
         else:
             for dependant in self._dependants[work]:
@@ -160,22 +151,6 @@ class Scheduler:
         for node in self._plan.missing:
             if node not in wanted:
                 self._waiting[node].add(node)
-
-    def _announce(self) -> None:
-        lanes = min(len(self._workers), usable_cores(), sum(node.steps > 0 for node in self._plan.missing))
-        seconds = sum(trial.steps / rate for trial, rate in self._forecast) / lanes
-        rates = ", ".join(f"{rate:,.0f} on {trial.node.world.spec.id}" for trial, rate in self._forecast)
-        self._display.say(
-            f"At the steps a second measured here ({rates}), the RL will take about {duration(seconds)}, {lanes} at a"
-            " time."
-        )
-        if any(
-            trial.node.world.frames and choose_device(self._command.device, True) == "cpu" for trial in self._trials
-        ):
-            self._display.say(
-                "Frames are slow on a CPU. Choose environments with --env, or shorten the run, as with --set"
-                " policy.steps=1e6."
-            )
 
     def run(self) -> None:
         try:

@@ -1,6 +1,6 @@
 """What a command has to do: its jobs, which are done already, and the stages that the rest need."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -29,10 +29,6 @@ class Plan:
     """Files that only `--force` replaces."""
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def steps(self) -> int:
-        return sum(node.steps for node in self.missing)
-
 
 def _origin(baseline: str | None, world: World, blueprints: dict[str, Blueprint]) -> Origin:
     settings, code = {"env": world.described}, {}
@@ -44,14 +40,6 @@ def _origin(baseline: str | None, world: World, blueprints: dict[str, Blueprint]
     return Origin(baseline, settings, code, world, recipe, {name: [*one.portable] for name, one in blueprints.items()})
 
 
-def _settled(setup: Setup, bfloat16: Callable[[], bool]) -> Setup:
-    """With `compute.bfloat16: auto` decided, where there are convolutions for it to bear on."""
-    compute = setup.settings["compute"]
-    if compute["bfloat16"] != "auto" or not setup.environment.spaces.frames:
-        return setup
-    return replace(setup, settings=setup.settings | {"compute": compute | {"bfloat16": bfloat16()}})
-
-
 def _stopped_early(order: Sequence[str], inputs: dict[str, list[str]], stages: Collection[str]) -> bool:
     return inputs.keys() == set(stages) or any(up_to(last, order, inputs) == set(stages) for last in order)
 
@@ -60,19 +48,12 @@ def _check(setup: Setup, stage: str) -> list[str]:
     return STAGES[stage].check(setup)
 
 
-def make_plan(
-    cells: Sequence[Cell],
-    store: Store,
-    out: Path,
-    until: str | None = None,
-    force: bool = False,
-    bfloat16: Callable[[], bool] = lambda: False,
-) -> Plan:
+def make_plan(cells: Sequence[Cell], store: Store, out: Path, until: str | None = None, force: bool = False) -> Plan:
     if until is not None and until not in STAGES:
         raise InputError(f"--until {until}: there is no such stage. {suggest(until, STAGES)}")
     planner, plan, checked, stored = Planner(), Plan(), set[Node](), store.listed()
     for cell in cells:
-        setup = _settled(cell.setup, bfloat16)
+        setup = cell.setup
         world = planner.world(setup)
         try:
             blueprints = planner.blueprints(setup, cell.baseline)
@@ -92,7 +73,7 @@ def make_plan(
         for seed in cell.seeds:
             path = result_path(out, cell.suite, cell.env, cell.method, seed) if reports else None
             nodes = planner.nodes(setup, blueprints, cell.env, cell.method, seed)
-            job = Job(cell.suite, cell.env, cell.method, seed, cell.planned_seeds, cell.position, origin, nodes, path)
+            job = Job(cell.suite, cell.env, cell.method, seed, cell.listing, origin, nodes, path)
             state, reason = standing(job, whole, stopped_early, force)
             if state == "done":
                 plan.jobs.append(job)

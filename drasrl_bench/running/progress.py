@@ -9,17 +9,10 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from drasrl_bench.names import printable
+from drasrl_bench.names import duration, printable
 from drasrl_bench.training.stage_run import Observer
 
 LINE_SECONDS = 30
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 @dataclass

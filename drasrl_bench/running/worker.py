@@ -15,11 +15,10 @@ from drasrl_bench.pipeline.node import Node
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.failures import explain
 from drasrl_bench.running.finishing import finish
-from drasrl_bench.running.forecast import Trial, measure
 from drasrl_bench.running.job import Job
 from drasrl_bench.training.stage_run import Observer
 
-Work = Node | Job | Trial
+Work = Node | Job
 
 
 class _PipeObserver(Observer):
@@ -33,14 +32,11 @@ class _PipeObserver(Observer):
         self._pipe.send(("note", text))
 
 
-def perform(work: Work, executor: Executor) -> float | None:
-    if isinstance(work, Trial):
-        return measure(work, executor)
+def perform(work: Work, executor: Executor) -> None:
     if isinstance(work, Job):
         finish(work, executor)
     else:
         executor.ensure(work)
-    return None
 
 
 def _write_output_to(log: Path) -> None:
@@ -62,7 +58,8 @@ def serve(pipe: Connection, command: Command, index: int) -> None:
             return
         try:
             _write_output_to(log)
-            outcome: tuple[str, object] = ("done", perform(work, executor))
+            perform(work, executor)
+            outcome = ("done", "")
         except (Exception, SystemExit) as error:
             outcome = ("failed", explain(error))
             with suppress(OSError):

@@ -10,6 +10,7 @@ from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.names import short_name
 from drasrl_bench.pipeline.methods import method_of
 from drasrl_bench.pipeline.stage import Setup
+from drasrl_bench.reporting.results import Listing
 from drasrl_bench.suite.layering import Resolver
 from drasrl_bench.suite.loading import ENV_KEYS, MAX_JOBS, Suite
 from drasrl_bench.suite.located import Located, Place
@@ -27,9 +28,7 @@ class Cell:
     setup: Setup
     seeds: tuple[int, ...]
     """Those to run now."""
-    planned_seeds: tuple[int, ...]
-    position: tuple[int, int]
-    """Of the environment and the method, in the suite."""
+    listing: Listing
     place: Place
     """Where the method was written."""
 
@@ -74,7 +73,8 @@ def expand(
             if method.only is None or label in method.only:
                 setup = Setup(method_of(method.baseline), resolver.resolve(method), environment, registry)
                 named = suite.name, label, method.name, method.baseline
-                cells.append(Cell(*named, setup, chosen, suite.seeds, (row, column), method.place))
+                listing = Listing(suite.seeds, (row, column), suite.headline, suite.description)
+                cells.append(Cell(*named, setup, chosen, listing, method.place))
     if not cells:
         raise InputError("No job is left: these methods' `only` lists leave out these environments.")
     return cells

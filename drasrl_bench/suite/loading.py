@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.files import bundled, safe_name
 from drasrl_bench.pipeline.methods import BASELINES, SECTIONS
+from drasrl_bench.reporting.results import Headline
 from drasrl_bench.settings import Seed, Settings
 from drasrl_bench.suite import sweeps
 from drasrl_bench.suite.located import Assignments, Located, Place, read_assignments, read_yaml
@@ -19,7 +20,9 @@ from drasrl_bench.suite.validation import check_keys, validate
 MAX_JOBS = 100_000
 MAX_EXTENDS = 16
 
-_TOP = ("name", "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
+_OWN = ("name", "description", "headline")
+"""A suite does not inherit these."""
+_TOP = (*_OWN, "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
 ENV_KEYS = ("kwargs", "mask_rows", "action_bounds", "step_seconds")
 KINDS = ("vectors", "frames")
 _ENV = ("id", *ENV_KEYS, *SECTIONS)
@@ -29,6 +32,8 @@ _SET = ("name", "seeds", "slurm", *ENV_KEYS, *SECTIONS)
 
 class _Head(Settings, coerce_numbers_to_str=True):
     name: Annotated[str, Field(min_length=1)]
+    description: str = ""
+    headline: Headline = False
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] = (0,)
 
     @field_validator("seeds", mode="before")
@@ -56,6 +61,8 @@ class MethodEntry:
 @dataclass(frozen=True)
 class Suite:
     name: str
+    description: str
+    headline: Headline
     seeds: tuple[int, ...]
     entries: Located
     """The file, laid over those that it extends."""
@@ -121,7 +128,8 @@ def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
     if parent.resolve() in seen or len(seen) > MAX_EXTENDS:
         raise InputError(f"{place}: 'extends' goes round in a circle, or through more than {MAX_EXTENDS} files.")
     base = _read_chain(parent, seen)
-    base.pop("name", None)
+    for key in _OWN:
+        base.pop(key, None)
     merged = entries.over(base)
     if "plugins" in merged:
         merged["plugins"] = base.get("plugins", []) + entries.get("plugins", [])
@@ -176,6 +184,13 @@ def _check_paths(named: Sequence[tuple[str, Place]]) -> None:
         taken[folder] = name
 
 
+def require_method(suite: Suite, flag: str, name: str) -> None:
+    """One that `false` drops counts, since the reference results may have it."""
+    known = [*map(str, suite.entries.section("methods")), *(method.name for method in suite.methods)]
+    if name.casefold() not in map(str.casefold, known):
+        raise InputError(f"{flag} {name}: the suite has no such method. {suggest(name, known)}")
+
+
 def load_suite(name: str, assignments: Assignments = ()) -> Suite:
     path = find_suite(name)
     return structure(_read_chain(path), path, assignments)
@@ -211,4 +226,5 @@ def structure(entries: Located, path: Path, assignments: Assignments = ()) -> Su
     )
     plugins = [Path(file) for file in entries.get("plugins", [])]
     slurm = validate(SlurmSettings, merged.section("slurm"), "slurm")
-    return Suite(checked.name, checked.seeds, entries, overrides, envs, methods, plugins, slurm, tuple(folders))
+    head_values = checked.name, checked.description, checked.headline, checked.seeds
+    return Suite(*head_values, entries, overrides, envs, methods, plugins, slurm, tuple(folders))

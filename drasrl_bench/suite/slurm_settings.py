@@ -1,4 +1,4 @@
-"""A suite's `slurm` settings. They say where jobs run, which matters to a key only through `compute.bfloat16: auto`."""
+"""A suite's `slurm` settings. They say where jobs run, and are in no key."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-# Your learner alone, under the conditions of the bundled suite `standard`. `table --reference` adds the other methods.
+# Your learner alone, under the conditions of the bundled suite `standard`. `--against` adds the other methods.
 extends: standard
 name: standard
 plugins: [my_learner.py]

@@ -30,7 +30,7 @@ def test_learn_needs_no_reward_and_leaves_models_a_summary_and_its_suite(cli):
         "--set",
         "bc.updates=200",
     ]
-    assert "reward (run)" in cli(*arguments, "--dry-run")[1] and not Path("out").exists()
+    assert "this will take about" in cli(*arguments, "--dry-run")[1] and not Path("out").exists()
     status, out, _ = cli(*arguments)
     assert status == 0 and "Success rate" in out and "True return" not in out and "gives no reward" in out
     demos, clone, policy = json.loads(Path("out/summary.json").read_text())["rows"]

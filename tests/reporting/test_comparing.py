@@ -51,6 +51,14 @@ def test_such_seeds_are_normalised_each_by_its_own_and_compared_in_pairs(cli):
     assert "| 725 ± 613 | **1,450 ± 1,226** | 1,440 ± 1,225 |" in cli("table", "results", "--format", "markdown")[1]
 
 
+def test_three_seeds_are_paired_with_the_same_three_of_four(cli):
+    own_demonstrations("A", [9, 10, 11, 0])
+    own_demonstrations("B", [0, 0, 0, 0])
+    Path("results/s/Env-v0/A/seed-3.json").unlink()
+    (row,) = rows_of(cli, "--against", "B")[0]
+    assert (float(row["lead"]), row["n"], row["verdict"]) == (10, "3", "better")
+
+
 def test_seeds_with_other_demonstrations_are_not_paired(cli):
     own_demonstrations("A", [9, 10, 11, 12])
     own_demonstrations("B", [0, 0, 0, 0], first=10)
@@ -75,13 +83,16 @@ def test_the_seeds_needed_are_those_of_cohens_tables(lead, seeds):
     assert statistics.difference([sample + lead], [sample]).seeds_needed() == seeds
 
 
-def test_bold_is_for_the_best_and_for_those_not_told_from_it(cli):
-    for method, mean in {"A": 100, "B": 99, "C": 50}.items():
+def test_bold_is_for_the_best_mean_and_a_dagger_for_those_not_told_from_it(cli):
+    baselines = {"B": "bc", "D": "true-reward"}
+    for method, mean in {"A": 99, "B": 100, "C": 50, "D": 200}.items():
         for seed in range(3):
-            made_up_result(method, seed, [mean + 2 * seed - 2])
+            made_up_result(method, seed, [mean + 2 * seed - 2], baseline=baselines.get(method))
+    assert "| 99.0 ± 2.0† | **100 ± 2** | 50.0 ± 2.0 | 200 ± 2 |" in cli("table", "results", "--format", "markdown")[1]
+    assert "99.0 ± 2.0†  100 ± 2*  50.0 ± 2.0  200 ± 2" in cli("table", "results")[1]
     out = cli("table", "results", "--format", "latex")[1]
-    assert out.count(r"\textbf") == 2 and r"\textbf{50" not in out and "Bold: the best" in out
-    assert r"\toprule" in out and r"\label{tab:s-true-return}" in out
+    assert out.count(r"\textbf") == out.count(r"\rlap{$^\dagger$}") == 1 and r"\textbf{100" in out
+    assert r"\toprule" in out and r"\label{tab:s-return}" in out
     bare = cli("table", "results", "--format", "tabular")[1]
     assert bare.startswith(r"\begin{tabular}") and bare.endswith("\\end{tabular}\n")
 
@@ -95,7 +106,7 @@ def test_each_seeds_row_in_every_format(cli, form):
 
 def test_the_first_correlation_does_not_depend_on_the_rewards_zero(cli):
     out = cli("table", ROOT / "results/reference/tasks/Acrobot-v1")[1]
-    assert "r of shaped and true" in out and "r of learned and true episode" not in out
+    assert "r of shaped and true" in out and "r of learned and true return" not in out
 
 
 def copy_as_mine(change=lambda result: None):
@@ -117,10 +128,18 @@ def test_reference_results_of_other_conditions_are_left_out_with_the_reason(cli)
     copy_as_mine(lambda result: result["settings"]["policy"].update(epochs=77))
     rows, said = rows_of(cli, "--reference", "--metric", "return")
     assert {row["method"] for row in rows} == {"Demonstrations", "idea", "BC"}
-    assert "gail, airl. These differ: policy.epochs (yours 77, ours 5)" in said
+    assert "not compared with gail, airl of the reference suite imitation: policy.epochs is 77 here and 5" in said
     shutil.rmtree("results")
     made_up_result()
     assert "no reference results" in rows_of(cli, "--reference")[1]
+
+
+def test_a_near_miss_is_told_of_the_suite_that_it_missed(cli):
+    result = json.loads((ROOT / "results/reference/standard/Hopper-v5/GAIL/seed-0.json").read_bytes())
+    result["settings"]["shaping"]["control_cost"] = 0.001
+    Path("results").mkdir()
+    Path("results/seed-0.json").write_text(json.dumps(result))
+    assert "suite standard: shaping.control_cost is 0.001 here and 0.0 there.\n" in rows_of(cli, "--reference")[1]
 
 
 def test_a_result_as_the_wheel_has_it_is_small_and_keeps_its_figures():

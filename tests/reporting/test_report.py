@@ -16,7 +16,7 @@ from drasrl_bench.reporting import latex
 from drasrl_bench.reporting.departures import in_force
 from drasrl_bench.reporting.grids import Grid
 from drasrl_bench.reporting.groups import group
-from drasrl_bench.reporting.report import curves, figures, tables, videos
+from drasrl_bench.reporting.report import curves, figures, videos
 from drasrl_bench.training.curve import ReturnCurve
 from drasrl_learners import DRASRL
 from support import ROOT, made_up_result, run_here, tiny_suite
@@ -128,6 +128,7 @@ def test_the_report_of_quick_in_a_browser_with_no_network(cli):
             page.on("pageerror", complaints.append)
             page.on("requestfailed", complaints.append)
             page.goto(Path("report.html").resolve().as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
             assert page.locator("img").count() == 10 and page.locator("video").count() == 5
             assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.width >= 300)")
             assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -143,12 +144,28 @@ def test_the_report_of_quick_in_a_browser_with_no_network(cli):
             assert not complaints
 
 
-def test_the_papers_tables_hold_the_users_methods_and_nothing_that_is_only_quoted():
-    results = [made_up_result(method, env="Hopper-v5") for method in ("D-REX", "mine")]
-    (table,) = tables.paper_tables(group(results))
-    assert [entry.text for entry in table.rows[0]] == ["Environment", "Source", "Demonstrations", "D-REX", "mine"]
-    assert len(table.rows) == 3 and not tables.paper_tables(group([made_up_result()]))
-    assert "Table 1" not in latex.latex(table)
+def test_no_method_is_dropped_from_the_curves_and_each_table_and_figure_has_a_link(cli):
+    curve = {"steps": [1, 2], "true_return": [0, 1], "learned_return": None}
+    for number in range(9):
+        made_up_result(f"m{number}", curve=curve, position=(0, number), headline=True)
+    made_up_result(suite="aside", curve=curve)
+    assert cli("report", "results", "--no-videos")[0] == 0
+    drawn = "".join(path.read_text(encoding="utf-8") for path in Path("report-files").glob("*.svg"))
+    assert re.findall(r"<!-- +(m\d) -->", "".join(sorted(re.findall("<!-- +m. -->", drawn)))) == [
+        f"m{n}" for n in range(9)
+    ]
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert page.index("Suite s<") < page.index("Other suites<") and "Lead over m0" in page
+    assert set(re.findall(r'<(?:h4|figure) id="([^"]*)"', page)) < set(re.findall(r'href="#([^"]*)"', page))
+
+
+def test_a_video_is_drawn_once(cli, monkeypatch):
+    asked = []
+    monkeypatch.setattr(videos.filming, "draw", lambda spec, clips: asked.extend(clips) or [b"film"] * len(clips))
+    for method, seed in (("A", 1), ("B", 2)):
+        made_up_result(method, clips={"policy": {"seed": seed}})
+        assert cli("report", "results")[0] == 0
+    assert asked == [{"seed": 1}, {"seed": 2}] and Path("report.html").read_text(encoding="utf-8").count("<video") == 2
 
 
 def test_a_subclass_departs_from_the_paper_as_its_parent_does():

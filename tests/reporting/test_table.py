@@ -39,7 +39,7 @@ def test_mean_deviation_and_missing_seeds(cli):
 def test_published_figures_are_marked_as_quoted(cli):
     made_up_result("DRASRL", env="HalfCheetah-v5")
     assert (
-        "| *HalfCheetah, paper (quoted)* | *1,129 ± 0* | *4,956 ± 700* |"
+        "| *published* | *1,129 ± 0* | *4,956 ± 700* |"
         in cli("table", "results", "--format", "markdown", "--published")[1]
     )
     assert (
@@ -52,7 +52,7 @@ def test_unlike_results_are_never_pooled_or_ranked_in_silence(cli):
     made_up_result("A", 0, [1])
     made_up_result("A", 1, [3], steps=2000)
     out = cli("table", "results", "--format", "markdown")[1]
-    assert "| 1.00 | 3.00 |" in out and "not pooled" in out and "policy.steps 2000" in out and "**" not in out
+    assert "| 1.00 | 3.00 |" in out and "not pooled" in out and "A (policy.steps=2000)" in out and "**" not in out
     made_up_result("A", 1, [3])
     made_up_result("B", 0, [5], demos_sha256="e" * 64)
     _, out, err = cli("table", "results", "--format", "csv")
@@ -63,7 +63,7 @@ def test_seeds_made_by_other_code_are_not_pooled(cli):
     made_up_result("A", 0, [1], recipe="before an edit")
     made_up_result("A", 1, [3], recipe="after it")
     out = cli("table", "results", "--format", "markdown")[1]
-    assert "1.00" in out and "3.00" in out and "other code" in out
+    assert "1.00" in out and "3.00" in out and out.count("A (code ") == 2
 
 
 def test_a_result_that_is_found_twice_counts_once(cli):

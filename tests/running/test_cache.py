@@ -75,7 +75,10 @@ def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edi
 
 def test_a_result_is_done_without_the_cache_and_is_replaced_only_with_force(cli):
     run_here(suite := tiny_suite())
-    assert "policy (cached), evaluation (run)" in cli("run", suite, "--dry-run", "--set", "evaluation.episodes=4")[1]
+    assert (
+        "policy (cached), evaluation (run)"
+        in cli("run", suite, "--dry-run", "--list", "--set", "evaluation.episodes=4")[1]
+    )
     shutil.rmtree("results/.cache")
     status, out, err = cli("run", suite)
     assert status == 0 and "all done already" in err and "DRASRL" in out and not Path("results/.cache").exists()

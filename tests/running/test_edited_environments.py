@@ -120,12 +120,11 @@ def test_an_edited_mujoco_model_is_another_environment():
     assert key(model) == key(model) != key(model.replace('gear="200.0"', 'gear="150.0"'))
 
 
-def test_a_change_to_one_of_our_own_families_and_what_bfloat16_comes_to_are_in_the_keys(monkeypatch):
-    def key(*assignments, bfloat16=False):
-        plan = make_plan(cells(tiny_suite(), *assignments), Store(Path("c")), Path("r"), bfloat16=lambda: bfloat16)
-        return plan.jobs[0].key
+def test_a_change_to_one_of_our_own_families_and_bfloat16_are_in_the_keys(monkeypatch):
+    def key(*assignments):
+        return make_plan(cells(tiny_suite(), *assignments), Store(Path("c")), Path("r")).jobs[0].key
 
-    assert key("kwargs.frames=true") != key("kwargs.frames=true", bfloat16=True)
-    assert (before := key()) == key(bfloat16=True)
+    assert key("kwargs.frames=true") != key("kwargs.frames=true", "compute.bfloat16=true")
+    assert (before := key()) == key("compute.bfloat16=false")
     monkeypatch.setattr("drasrl_bench.envs.copies.GymSimulator._number", lambda self, reward: -reward)
     assert key() != before

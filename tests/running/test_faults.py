@@ -12,10 +12,10 @@ import psutil
 import pytest
 import torch
 
-from drasrl_bench.running import devices, forecast
+from drasrl_bench.running import devices
 from drasrl_bench.running.failures import explain
 from drasrl_bench.training.stage_run import Observer
-from support import plan_of, run_here, start, tiny_suite, wait_until, write
+from support import run_here, start, tiny_suite, wait_until, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX signals and /dev/full")
 
@@ -183,18 +183,3 @@ def test_workers_take_the_gpus_in_turn(monkeypatch):
     assert [devices.default_jobs("auto", frames, 1) for frames in (True, False)] == [8, 64]
     assert [devices.choose_device("auto", True, worker) for worker in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
     assert (devices.choose_device("auto", False), devices.choose_device("cuda:1", False)) == ("cpu", "cuda:1")
-
-
-def test_a_long_run_says_its_steps_and_how_long_it_will_take():
-    suite = tiny_suite("methods: {DRASRL: false, A: {baseline: true-reward}}")
-    assert not forecast.trials(plan_of(suite).missing)
-    command = start("run", suite, "--set", "policy.steps=1e9", "--jobs", 1)
-    try:
-        assert "1,000,000,512 steps" in command.stderr.readline()
-        assert next(line for line in command.stderr if "will take about" in line).split("about ")[1].split()[1] in (
-            "days,",
-            "h,",
-        )
-    finally:
-        command.kill()
-        command.communicate()

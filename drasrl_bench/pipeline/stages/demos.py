@@ -1,5 +1,6 @@
 """`demos`: demonstrations, from a file or from an agent stopped at a target return."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import write_text
 from drasrl_bench.pipeline.measures import clip_of, listed, mean
+from drasrl_bench.pipeline.recorded import recorded
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Count, Section, Seed, Steps
@@ -135,6 +137,9 @@ class _Watch:
 def _demonstrate(task: Task, settings: DemosSettings, floor: float | None) -> tuple[Recording, int]:
     if floor is None:
         raise JobError("The environment gives no reward to train a demonstrator on. Give demos.path.")
+    if shipped := recorded(task.node):
+        shutil.copyfile(shipped.demonstrator, task.folder / "policy.safetensors")
+        return npz.load(shipped.episodes), shipped.steps
     backend, nearest = task.backend(), []
     for attempt in range(settings.attempts):
         failure = task.scratch / f"missed-{attempt}"

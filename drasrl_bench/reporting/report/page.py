@@ -1,247 +1,110 @@
-"""Putting the report together."""
+"""Putting the report together: drawing its blocks, and writing the page and the files beside it."""
 
 import base64
 import io
-import itertools
-import json
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import matplotlib
-from matplotlib.figure import Figure
 
 from drasrl_bench.files import safe_name
 from drasrl_bench.messages import say
 from drasrl_bench.names import printable
-from drasrl_bench.reporting import aggregates, grids, latex
+from drasrl_bench.reporting import latex
 from drasrl_bench.reporting.departures import Departure
 from drasrl_bench.reporting.grids import Grid
-from drasrl_bench.reporting.groups import Group
-from drasrl_bench.reporting.report import curves, figures, style, tables, videos
+from drasrl_bench.reporting.groups import by
+from drasrl_bench.reporting.overview import Overview
+from drasrl_bench.reporting.report import style, videos
+from drasrl_bench.reporting.report.blocks import Block, Panel, sections
 
-MOST_PANELS = 12
-MOST_VIDEOS = 6
 
-
-@dataclass(frozen=True)
-class Media:
+class Media(NamedTuple):
     caption: str
     source: str
     """A data URL."""
-    file: str = ""
-    """Where its copies lie beside the page, without their suffix."""
+    stem: str = ""
+    """Its anchor, and the name of its files beside the page."""
 
 
-@dataclass
-class Block:
-    title: str
-    text: str = ""
-    tables: list[Grid] = field(default_factory=list)
-    panels: list[Media] = field(default_factory=list)
-    videos: list[list[Media]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Drawn:
+    block: Block
+    stem: str
+    tables: dict[str, Grid]
+    """By stem."""
+    panels: list[Media]
+    videos: list[Media]
+    notes: list[str]
 
 
 def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _by(groups: Iterable[Group], key: Callable[[Group], str]) -> dict[str, list[Group]]:
-    parts = defaultdict(list)
-    for group in groups:
-        parts[key(group)].append(group)
-    return parts
-
-
-def folder_beside(page: Path) -> Path:
-    return page.with_name(f"{page.stem}-files")
-
-
 class Report:
-    def __init__(self, out: Path, groups: Sequence[Group], departures: Sequence[Departure], with_videos: bool) -> None:
-        self.folder, self._departures = folder_beside(out), departures
+    def __init__(self, out: Path, found: Overview, departures: Sequence[Departure], with_videos: bool) -> None:
+        self.folder, self._sections = out.with_name(f"{out.stem}-files"), sections(found, departures)
         self._files: dict[Path, bytes] = {}
         self.left_out: list[str] = []
-        self._out, self._groups, self._with_videos = out, groups, with_videos
-        self._colours = style.colours(group.method for group in groups)
-        self._stems: set[str] = set()
+        self._out, self._with_videos, self._stems = out, with_videos, set[str]()
+        self._suites = {name: groups for suites in found for name, groups in suites.items()}
 
     def _stem(self, name: str) -> str:
-        stem = base = safe_name(name.replace(", ", "-").replace(": ", "-").replace(" ", "-"))[:100]
+        stem = base = safe_name(name.replace(", ", "-").replace(" ", "-"))[:100]
         while stem.casefold() in self._stems:
             stem = f"{base}-{len(self._stems)}{stem.removeprefix(base)}"
         self._stems.add(stem.casefold())
         return stem
 
-    def _tables(self, title: str, text: str, made: Iterable[Grid], notes: Sequence[str] = ()) -> Block:
-        block = Block(title, text, [grid for grid in made if len(grid.rows) > 1], notes=list(notes))
-        for grid in block.tables:
-            stem = self._stem(grid.title.partition(" after")[0])
-            self._files[self.folder / f"{stem}.tex"] = latex.latex(grid).encode()
-        if not block.tables and not notes:
-            block.notes.append("Left out: these results have no such figures.")
-        return block
-
-    def _panel(self, figure: Figure, name: str) -> Media:
-        stem, content = self._stem(name), {}
+    def _panel(self, panel: Panel) -> Media | None:
+        if not (figure := panel.draw()):
+            return None
+        stem, content = self._stem(panel.name), {}
+        # Laid out once, where saving would do it again for each format.
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
         for kind, metadata in (("pdf", {"CreationDate": None}), ("svg", {"Date": None})):
             figure.savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
             self._files[self.folder / f"{stem}.{kind}"] = content[kind] = buffer.getvalue()
-        return Media(name, _data_url("image/svg+xml", content["svg"]), f"{self.folder.name}/{stem}")
+        return Media(panel.name, _data_url("image/svg+xml", content["svg"]), stem)
 
-    def _panels(
-        self, title: str, text: str, groups: Sequence[Group], draw: Callable[[Group, str], Figure | None], why_none: str
-    ) -> Block:
-        block = Block(title, text)
-        for env, row in _by(groups, lambda group: group.env).items():
-            for group in row[:MOST_PANELS]:
-                if figure := draw(group, self._colours[group.method]):
-                    block.panels.append(self._panel(figure, f"{group.suite}, {draw.__name__}, {env}, {group.method}"))
-            if len(row) > MOST_PANELS:
-                block.notes.append(
-                    f"{env}: only the first {MOST_PANELS} methods are drawn. Choose others with --method."
-                )
-        block.notes += [] if block.panels else [f"Left out: {why_none}"]
-        return block
+    def _videos(self, block: Block) -> tuple[list[Media], list[str]]:
+        if block.filmed and not self._with_videos:
+            return [], ["Left out, as --no-videos asked."]
+        shown, notes = [], []
+        for env, row in by(block.filmed, lambda group: group.env).items():
+            clips, said = videos.clips_of(row)
+            if isinstance(drawn := videos.kept(row[0].first.settings["env"], clips, self.folder), str):
+                self.left_out.append(f"No videos of {env}: {drawn}")
+                notes.append(self.left_out[-1])
+                continue
+            self._files |= dict(drawn.values())
+            shown += [Media(f"{env}, {name}", _data_url("video/mp4", video)) for name, (_, video) in drawn.items()]
+            notes += said
+        return shown, notes
 
-    def _curves(self, suite: str, rows: dict[str, list[Group]]) -> Block:
-        block = Block(
-            "Learning curves",
-            "Means over seeds, with a band of one standard deviation. Each learned return has a scale of its own. One"
-            " that climbs while true return falls is reward hacking.",
-        )
-        for (env, row), per_step in itertools.product(rows.items(), (False, True)):
-            if figure := curves.returns(row[:MOST_PANELS], self._colours, per_step):
-                block.panels.append(self._panel(figure, f"{suite}, curves, {env}"))
-        block.notes += [] if block.panels else ["Left out: none of these jobs has any RL."]
-        return block
-
-    def _gains(self, suite: str, groups: Sequence[Group]) -> list[Block]:
-        """Only where one task was run with several sets of demonstrations."""
-        tasks = _by(groups, lambda group: json.dumps(group.first.settings.get("env"), sort_keys=True)).values()
-        panels = [
-            self._panel(figure, f"{suite}, gains, {same[0].env_id}")
-            for same in tasks
-            if (figure := figures.gains(same, self._colours))
-        ]
-        text = "Means ± standard deviations over seeds. Above the grey line, a method beats its demonstrations."
-        return [Block("Return by the demonstrations' quality", text, panels=panels)] if panels else []
-
-    def _videos(self, rows: dict[str, list[Group]]) -> Block:
-        block = Block(
-            "Videos", "The first seconds of the first episode of the first seed: none is chosen for how it looks."
-        )
-        for env, row in rows.items() if self._with_videos else ():
-            clips: dict[str, object] = {}
-            for group in row:
-                recorded = next((result.clips for result in group.results if result.clips), {})
-                own = "Clone" if group.first.baseline == "bc" else f"Policy: {group.method}"
-                for role, caption in (("demonstrator", "Demonstrator"), ("clone", "Clone"), ("policy", own)):
-                    if role in recorded:
-                        clips.setdefault(caption, recorded[role])
-            shown = list(clips)[: 2 + MOST_VIDEOS]
-            say(f"Drawing the videos of {env}.")
-            drawn = (
-                videos.draw(row[0].first.settings["env"], [clips[name] for name in shown])
-                if shown
-                else "these results hold no clips."
-            )
-            if isinstance(drawn, str):
-                block.notes.append(f"No videos of {env}: {drawn}")
-                self.left_out.append(block.notes[-1])
-            else:
-                block.videos.append(
-                    [
-                        Media(f"{env}, {name}", _data_url("video/mp4", video))
-                        for name, video in zip(shown, drawn, strict=True)
-                    ]
-                )
-                block.notes += (
-                    []
-                    if "Demonstrator" in clips
-                    else [f"{env}: the demonstrations are from a file, which cannot be drawn."]
-                )
-        block.notes += [] if self._with_videos else ["Left out, as --no-videos asked."]
-        return block
-
-    def _suite(self, name: str, groups: Sequence[Group]) -> list[Block]:
-        say(f"Drawing the figures of the suite {name}.")
-        rows = _by(groups, lambda group: group.env)
-        families = grids.by_family(groups)
-        pooled = [aggregates.grids(title, members) for title, members in families.items()]
-        noise = Block(
-            "The clone under noise", "The methods take more noise to mean a worse episode. A line for each seed."
-        )
-        noise.panels = [
-            self._panel(figure, f"{name}, noise, {env}") for env, row in rows.items() if (figure := figures.noise(row))
-        ]
-        noise.notes = [] if noise.panels else ["Left out: no job has ranked episodes with true rewards."]
-        said = grids.warnings_of(groups)
-        returns = [
-            grid
-            for title, members in families.items()
-            for metric in grids.outcomes(members)
-            if (grid := grids.grid(title, members, metric))
-        ]
-        absent = [
-            baseline
-            for baseline in ("true-reward", "constant-reward")
-            if all(group.first.baseline != baseline for group in groups)
-        ]
-        return [
-            self._tables(
-                "Returns",
-                "true-reward is what the same RL earns on the environment's own"
-                " reward, and constant-reward what staying alive earns.",
-                [grid.turned() if len(grid.rows[0]) > grids.MOST_COLUMNS else grid for grid in returns],
-                [f"This suite has no {' or '.join(absent)} baseline."] if absent else [],
-            ),
-            self._tables(
-                "Across environments",
-                "An interquartile mean's interval is from a bootstrap over seeds, stratified by environment.",
-                [grid for made, _ in pooled for grid in made],
-                [note for _, notes in pooled for note in notes],
-            ),
-            self._curves(name, rows),
-            *self._gains(name, groups),
-            self._panels(
-                "Learned against true return (Figure 2)",
-                "The clone's ranked episodes, and unseen ones from an agent trained on the true reward.",
-                groups,
-                figures.scatter,
-                "no job compared a learned reward with a true one.",
-            ),
-            self._tables("Reward quality", "", [tables.correlations(name, groups), tables.probes(name, groups)]),
-            self._panels(
-                "Features of windows, by t-SNE (Figure 3)",
-                "Each point is a window of the ranked episodes.",
-                groups,
-                figures.embedding,
-                "it needs a model with features, run with --set quality.embedding=200.",
-            ),
-            self._panels("Losses", "What learners and backends logged.", groups, curves.losses, "nothing was logged."),
-            noise,
-            self._videos(rows),
-            self._tables("Computing time", "", [tables.compute_time(name, groups)]),
-            self._tables(
-                "Departures from the papers", "", [tables.departures_in_force(name, groups, self._departures)]
-            ),
-            *([Block("Warnings", notes=list(said))] if said else []),
-        ]
+    def _drawn(self, section: str, block: Block) -> Drawn:
+        tables = {self._stem(grid.label): grid for grid in block.tables}
+        self._files |= {self.folder / f"{stem}.tex": latex.latex(grid).encode() for stem, grid in tables.items()}
+        panels, (films, notes) = list(filter(None, map(self._panel, block.panels))), self._videos(block)
+        notes = [*block.notes, *notes]
+        if not (tables or panels or films or notes):
+            notes = [f"Left out: {block.why_empty}"]
+        return Drawn(block, self._stem(f"{section} {block.title}"), tables, panels, films, notes)
 
     def files(self, problems: Sequence[str]) -> dict[Path, bytes]:
-        """Figures and tables, and last the page."""
+        """Figures, tables and videos, and last the page."""
+        drawn = {}
         with matplotlib.rc_context(style.STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            suites = _by(self._groups, lambda group: group.suite)
-            sections = [(f"Suite {name}", self._suite(name, groups)) for name, groups in suites.items()]
-        text = "Ours are means ± sample standard deviations over seeds. Methods are matched to the paper's by name."
-        if beside := tables.paper_tables(self._groups):
-            sections.append(("Beside the paper", [self._tables("Its tables", text, beside)]))
+            for title, blocks in self._sections.items():
+                say(f"Drawing: {title}.")
+                drawn[title] = [self._drawn(title, block) for block in blocks]
         environment = jinja2.Environment(
             autoescape=True,
             trim_blocks=True,
@@ -249,8 +112,7 @@ class Report:
             finalize=lambda value: printable(value) if type(value) is str and not value.startswith("data:") else value,
         )
         template = environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-        jobs = sum(len(group.results) for group in self._groups)
-        page = template.render(
-            sections=sections, suites=", ".join(suites), jobs=jobs, problems=problems, folder=self.folder.name
-        )
+        jobs = sum(len(group.results) for groups in self._suites.values() for group in groups)
+        title = ", ".join(self._suites) if len(self._suites) < 4 else f"{len(self._suites)} suites"
+        page = template.render(sections=drawn, suites=title, jobs=jobs, problems=problems, folder=self.folder.name)
         return self._files | {self._out: page.encode()}
