@@ -18,7 +18,7 @@ class Overview(NamedTuple):
     """Those that are shown whole. Where no suite is a headline, all are."""
     others: Suites
 
-    def index(self) -> Grid:
+    def listing(self) -> Grid:
         rows = [["Suite", "Environments", "Methods", "Seeds", "Budget", "Subject"]]
         for name, groups in self.others.items():
             counts = (
@@ -35,7 +35,7 @@ class Overview(NamedTuple):
         if warned := [name for name, groups in self.published.items() if grids.warnings_of(groups)]:
             made[-1].notes.append(f"Some jobs gave warnings, which --suite NAME shows: {', '.join(warned)}.")
         made += [table for groups in self.headline.values() for table in grids.grids(groups, (), quote)]
-        return made + [self.index()] * bool(self.others)
+        return made + [self.listing()] * bool(self.others)
 
 
 def overview(groups: Sequence[Group], whole: bool = False) -> Overview:

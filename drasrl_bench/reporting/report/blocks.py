@@ -159,7 +159,7 @@ def sections(found: Overview, departures: Sequence[Departure]) -> dict[str, list
         made[f"Suite {name}"] = SuiteBlocks(name, groups, colours).blocks(departures)
     if found.others:
         text = "Each has its returns here. For its figures, make the report with --suite NAME."
-        made["Other suites"] = [Block("All of them", text, [found.index()], folded=False)] + [
+        made["Other suites"] = [Block("All of them", text, [found.listing()], folded=False)] + [
             replace(returns(groups), title=name, text="", folded=True) for name, groups in found.others.items()
         ]
     return made
