@@ -92,7 +92,7 @@ def _float(grid: Grid, caption: str, label: str) -> str:
         rf"\begin{{{kind}}}[tbp]",
         rf"\caption{{{latex_text(caption)}}}",
         rf"\label{{tab:{label}}}",
-        rf"\centering\{size}\setlength{{\tabcolsep}}{{4pt}}",
+        rf"\smallskip\centering\{size}\setlength{{\tabcolsep}}{{4pt}}",
         tabular(grid).rstrip(),
         *(rf"\par\smallskip {{\footnotesize {latex_text(note)}\par}}" for note in grid.notes),
         rf"\end{{{kind}}}",
