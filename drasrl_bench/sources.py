@@ -3,9 +3,11 @@
 import ast
 import inspect
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -56,7 +58,7 @@ def source_digest(module_name: str) -> str:
 
 
 def _parts(value: Any, seen: set[int]) -> Iterator[str]:
-    """A user's class or function as text, with the globals that it names. Other objects count by their type alone."""
+    """A user's class or function as text, with the globals that it names. A library's objects count by their type."""
     if isinstance(value, str | bytes | int | float | None):
         yield repr(value)
     elif isinstance(value, np.ndarray | np.generic):
@@ -75,6 +77,11 @@ def _names_in(code: CodeType) -> list[str]:
     ]
 
 
+def _is_own(module: ModuleType | None) -> bool:
+    file = getattr(module, "__file__", None)
+    return not is_library(file) if file else getattr(module, "__name__", "") not in sys.builtin_module_names
+
+
 def _within(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
@@ -85,7 +92,9 @@ def _within(value: Any) -> list[Any]:
     if isinstance(value, property | staticmethod | classmethod):
         return [value.fget if isinstance(value, property) else value.__func__]
     if inspect.isfunction(value) and not is_library(value.__code__.co_filename):
-        named = [value.__globals__.get(name) for name in _names_in(value.__code__)]
+        names = _names_in(value.__code__)
+        named = [value.__globals__.get(name) for name in names]
+        named += [vars(part).get(name) for part in named if inspect.ismodule(part) and _is_own(part) for name in names]
         return [
             value.__code__,
             value.__defaults__,
@@ -93,13 +102,16 @@ def _within(value: Any) -> list[Any]:
             *named,
             *inspect.getclosurevars(value).nonlocals.values(),
         ]
-    if inspect.isclass(value) and value.__module__ != "builtins":
-        file = getattr(sys.modules.get(value.__module__), "__file__", None)
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if inspect.isclass(value):
         own = [part for name, part in vars(value).items() if name != "__firstlineno__"]
-        return [] if file and is_library(file) else [*value.__bases__, *own]
+        return [*value.__bases__, *own] if _is_own(sys.modules.get(value.__module__)) else []
+    if isinstance(value, SimpleNamespace | Namespace) or _is_own(sys.modules.get(type(value).__module__)):
+        return [type(value), getattr(value, "__dict__", None)]
     return []
 
 
-def class_digest(cls: type) -> str:
-    """A hash of a class as it is in this process, where its file may be missing or may have been edited since."""
-    return digest(list(_parts(cls, set())))
+def code_digest(value: Any) -> str:
+    """A hash of classes and functions as they are in this process, where their files may be missing or edited."""
+    return digest(list(_parts(value, set())))

@@ -18,7 +18,7 @@ def learn(
     out: Annotated[Path, Option(metavar="DIR", help="Where the reward model, the policy and the summary go.")],
     learner: Annotated[str, Option(metavar="NAME", help="The reward learner.")] = "drasrl",
     scores: Annotated[
-        str | None, Option(metavar="FILE.csv|returns|success", help="Which demonstrations are better.")
+        str | None, Option(metavar="FILE|returns|success", help="Which demonstrations are better.")
     ] = None,
     judge: Annotated[
         str | None, Option(metavar="person|simulated|MODULE:FUNCTION", help="Who scores a few episodes during RL.")

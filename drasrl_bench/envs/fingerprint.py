@@ -1,7 +1,7 @@
 """What tells an environment from an edited one: how it behaves, and the user's files that it is made from.
 
 No reading of imports finds all that an environment depends on. So it is run, and a user's own is run in a new process,
-where every file that it imports or opens is seen.
+where every file that it imports or opens is seen. Those that it first opens later are in `pipeline/consulted.py`.
 """
 
 import hashlib
@@ -16,18 +16,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from pydantic import BaseModel
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.errors import InputError, JobError, describe, is_library
-from drasrl_bench.files import digest, file_digest
+from drasrl_bench.files import digest
+from drasrl_bench.opened import SYSTEM_FOLDERS, content_hash
 from drasrl_bench.seeding import global_state_kept
-from drasrl_bench.sources import class_digest, neighbours
+from drasrl_bench.sources import code_digest, neighbours
 
 COPIES, STEPS = 2, 40
-LARGEST_FILE = 256 * 2**20
 
 
 class Fingerprint(BaseModel, frozen=True):
@@ -44,13 +45,7 @@ class Fingerprint(BaseModel, frozen=True):
         return digest([self.behaviour, sorted(self.files.values()), self.code])[:32]
 
     def edited_files(self) -> list[str]:
-        return [path for path, sha in self.files.items() if not Path(path).exists() or _hash(Path(path)) != sha]
-
-
-def _hash(path: Path) -> str:
-    if path.is_file() and path.stat().st_size > LARGEST_FILE:
-        return str(path.stat().st_size)
-    return file_digest(path, "*.py")
+        return [path for path, sha in self.files.items() if (content_hash(Path(path)) or "") != sha]
 
 
 def _played(environment: Environment) -> str:
@@ -84,7 +79,7 @@ def _named_files(value: Any) -> list[Path]:
 
 
 def _hashes(paths: set[Path]) -> dict[str, str]:
-    return {str(path): _hash(path) for path in sorted({path.resolve() for path in paths})}
+    return {str(path): content_hash(path) or "" for path in sorted({path.resolve() for path in paths})}
 
 
 def _watched(spec: EnvSpec) -> Fingerprint:
@@ -98,7 +93,7 @@ def _watched(spec: EnvSpec) -> Fingerprint:
     sys.addaudithook(watch)
     environment = open_environment(spec)
     behaviour = behaviour_of(environment)
-    opened = {Path(name) for name in read - written if not name.startswith(("/proc/", "/sys/", "/dev/", "/etc/"))}
+    opened = {Path(name) for name in read - written if not name.startswith(SYSTEM_FOLDERS)}
     own = {path for path in opened if path.suffix != ".pyc" and path.is_file() and not is_library(path)}
     with environment.gymnasium_env() as env:
         packages = {name.partition(".")[0] for name in (type(env.unwrapped).__module__, spec.id.rpartition(":")[0])}
@@ -131,6 +126,10 @@ def _in_a_new_process(spec: EnvSpec) -> Fingerprint:
         return Fingerprint.model_validate_json(Path(folder, "fingerprint").read_bytes())
 
 
+def _layers(env: gym.Env) -> list[type]:
+    return [type(env), *(_layers(env.env) if isinstance(env, gym.Wrapper) else ())]
+
+
 def fingerprint(environment: Environment) -> Fingerprint:
     """Raises InputError for an environment that fails in its first steps."""
     if environment.source == "module":
@@ -138,7 +137,8 @@ def fingerprint(environment: Environment) -> Fingerprint:
     code = None
     if environment.source == "process":
         with environment.gymnasium_env() as env:
-            code = class_digest(type(env.unwrapped))
+            registered = gym.registry[environment.spec.id.rpartition(":")[2]]
+            code = code_digest([*_layers(env), registered.entry_point, registered.kwargs])
     files = _hashes(set(_named_files(environment.spec.kwargs)))
     try:
         return Fingerprint(behaviour=behaviour_of(environment), files=files, code=code)

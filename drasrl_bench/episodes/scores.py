@@ -1,4 +1,4 @@
-"""Ratings, ranks or success flags of demonstrations, from themselves or from a small CSV."""
+"""Ratings, ranks or success flags of demonstrations, from themselves, a small CSV or an array."""
 
 import re
 from collections.abc import Sequence
@@ -6,63 +6,84 @@ from pathlib import Path
 
 import numpy as np
 
-from drasrl_bench.episodes.formats.csv import open_csv
+from drasrl_bench.episodes.formats.table import refusing
 from drasrl_bench.episodes.naming import listing
 from drasrl_bench.episodes.reading import Demonstrations
 from drasrl_bench.episodes.roles import ROLE_OF, fold
+from drasrl_bench.episodes.score_sheets import ScoreSheet
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError
 
 FROM_THE_EPISODES = ("returns", "success")
 SIGNS = dict.fromkeys(("score", "scores", "rating", "ratings", "success", "issuccess"), 1) | {"rank": -1, "ranks": -1}
 """Rank 1 is the best."""
+_COLUMNS = {"episode": [name for name, role in ROLE_OF.items() if role == "episode"], "score": SIGNS}
 
 
-def _name(label: object) -> str:
-    """`demo_3`, `3.npz`, `003` and 3.0 are one episode."""
-    text = re.sub(r"\.[a-z]\w*$", "", str(label.decode() if isinstance(label, bytes) else label).strip().casefold())
-    number = re.fullmatch(r"\D*(\d+)(\.0)?", text)
-    return str(int(number[1])) if number else text
+def _parts(label: object) -> tuple[str, str]:
+    """Its stem and its number. `data/demo_3` and `Demo 003.npz` have the same, and `3.0` has no stem."""
+    text = (label.decode() if isinstance(label, bytes) else str(label)).strip().casefold()
+    text = re.sub(r".*[/\\]|\.[a-z]\w*$", "", text)
+    found = re.fullmatch(r"(.*?)[\W_]*(\d+)(\.0)?", text)
+    return (found[1], str(int(found[2]))) if found else (text, "")
 
 
-def _places(written: Sequence[object], labels: Sequence[object], count: int) -> list[int]:
+def _places(written: Sequence[str], labels: Sequence[object], count: int) -> list[int]:
     """Each row's episode: by the demonstrations' own labels, or else by counting from 0 or 1."""
-    ours, theirs = list(map(_name, written)), list(map(_name, labels))
-    if len(set(theirs)) < len(theirs):
-        ours, theirs = [str(label).strip() for label in written], list(map(str, labels))
-    counted = [[str(first + index) for index in range(count)] for first in (0, 1)]
-    # Where the demonstrations number their episodes in another order, a number means their label.
-    for names in (theirs, *(counted if not all(map(str.isdigit, theirs)) or theirs in (*counted, []) else ())):
-        if set(names) == set(ours):
-            return [names.index(name) for name in ours]
+    ours, theirs = list(map(_parts, written)), list(map(_parts, labels))
+    readings: list[tuple[Sequence[object], Sequence[object]]] = [(written, list(map(str, labels))), (ours, theirs)]
+    our_stems, their_stems = ({stem for stem, _ in side} for side in (ours, theirs))
+    # A number alone may stand for a name, but one name never stands for another.
+    if our_stems == {""} or (len(our_stems) == 1 and their_stems <= {""}):
+        numbers, own = ([number for _, number in side] for side in (ours, theirs))
+        counted = [[str(first + index) for index in range(count)] for first in (0, 1)]
+        # Where the demonstrations number their episodes in another order, a number means their label.
+        by_label = all(own) and len(set(own)) == count and own not in counted
+        readings += [(numbers, names) for names in ([own] if by_label else counted)]
+    for given, names in readings:
+        if len(set(given)) == count and set(given) == set(names):
+            return [names.index(name) for name in given]
     called = f"as the demonstrations do ({listing(list(map(str, labels)))})" if labels else "from 0 or from 1"
-    raise InputError(f"its episodes are {listing(ours)}. Name each of the {count:,} once, {called}.")
+    raise InputError(f"its episodes are {listing(list(written))}. Name each of the {count:,} once, {called}.")
+
+
+def as_scores(values: object, whose: str = "") -> np.ndarray:
+    """From a list or an array, in which None or NaN leaves an episode unscored."""
+    try:
+        scores = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        scores = np.empty(())
+    if scores.ndim != 1 or np.isinf(scores).any():
+        raise InputError(f"{whose}give one finite number, or None, for each episode, in the demonstrations' order.")
+    return scores
+
+
+def _in_order(path: Path, count: int) -> np.ndarray:
+    with refusing("this is not an array of numbers"):
+        scores = as_scores(np.load(path))
+    if len(scores) != count:
+        raise InputError(f"it has {len(scores):,} scores, and the demonstrations have {count:,} episodes.")
+    return scores
+
+
+def _by_name(path: Path, count: int, labels: Sequence[object]) -> np.ndarray:
+    sheet = ScoreSheet(path, _COLUMNS)
+    written, scores = [row["episode"] for row in sheet.rows.values()], np.empty(count)
+    values = SIGNS[fold(sheet.names["score"])] * np.array([*sheet.scores().values()], dtype=float)
+    if len(values) != count:
+        raise InputError(f"it has {len(values):,} rows, and the demonstrations have {count:,} episodes.")
+    if len(set(written) - {""}) != count:
+        raise InputError("an episode is named twice, or not at all.")
+    scores[_places(written, labels, count)] = values
+    return scores
 
 
 def read_scores(path: Path, count: int, labels: Sequence[object]) -> np.ndarray:
-    """For each of `count` episodes: the higher the better, and NaN where its cell is empty."""
+    """For each of `count` episodes: the higher the better, and NaN where it has none."""
     try:
-        with open_csv(path, {"observations": ["episode"], "actions": ["score"]}) as (table,):
-            assert table.read_labels and table.lines is not None
-            columns = [name for name in table.sizes if fold(name) in SIGNS]
-            episodes = [name for name in table.sizes if ROLE_OF.get(fold(name)) == "episode"]
-            if len(columns) != 1 or len(episodes) != 1:
-                raise InputError(
-                    "it needs a column episode, and one of score, rating, success or rank. It holds"
-                    f" {listing(list(table.sizes))}."
-                )
-            values, (_, written) = SIGNS[fold(columns[0])] * table.read(columns[0]), table.read_labels(episodes[0])
-        if len(values) != count:
-            raise InputError(f"it has {len(values):,} rows, and the demonstrations have {count:,} episodes.")
-        if len(written) != count:
-            raise InputError("an episode is named twice, or not at all.")
-        if values.ndim > 1 or np.isinf(values).any():
-            raise InputError("each score must be one finite number, or empty.")
-        scores = np.empty(count)
-        scores[_places(list(written), labels, count)] = values
+        return _in_order(path, count) if path.suffix == ".npy" else _by_name(path, count, labels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return scores
 
 
 def scores_of(source: str | None, recording: Recording, read: Demonstrations | None) -> np.ndarray | None:

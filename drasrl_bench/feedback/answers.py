@@ -3,11 +3,20 @@
 import csv
 import io
 import math
-from dataclasses import astuple, dataclass, fields
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
+from statistics import fmean
 
+import numpy as np
+
+from drasrl_bench.episodes.score_sheets import ScoreSheet
 from drasrl_bench.errors import InputError
-from drasrl_bench.files import write_text
+from drasrl_bench.files import digest, file_digest, write_text
 from drasrl_bench.locking import locked
 
 
@@ -19,73 +28,108 @@ class Answer:
     question: int
     episode: str
     score: float | None
-    """None until it is given, and NaN if the episode was skipped."""
+    """None if the cell is empty, and NaN if the episode was skipped."""
 
 
 _HEAD = [field.name for field in fields(Answer)]
 
 
-def _score(text: str) -> float | None:
-    if text in ("", "skipped"):
-        return math.nan if text else None
-    if not math.isfinite(score := float(text)):
-        raise ValueError(text)
-    return score
+def _plain(name: str) -> str:
+    """In ASCII, which no spreadsheet mangles. The first release had `·` between a job's parts, and they did."""
+    if between := re.search(r"( \S+ )seed \d+$", name):
+        name = name.replace(between[1], " / ")
+    return name.encode("ascii", "backslashreplace").decode()
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
+    sheet, answers = ScoreSheet(path, {name: [name] for name in _HEAD}), []
+    for line, score in sheet.scores().items():
+        job, judge, question, episode, _ = sheet.rows[line].values()
+        if not (job and judge and episode.isalnum() and (number := re.fullmatch(r"(\d+)([.,]0*)?", question))):
+            raise InputError(f"line {line} is not an answer: it needs a job, a judge, a question and an episode.")
+        answers.append(Answer(_plain(job), _plain(judge), int(number[1]), episode.lower(), score))
+    return tuple(answers)
 
 
 def read_answers(out: Path) -> list[Answer]:
-    if not (path := out / "answers.csv").exists():
-        return []
-    answers = []
+    path = out / "answers.csv"
     try:
-        head, *rows = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig")))
-        for job, judge, question, episode, score in filter(any, rows) if head == _HEAD else [[]]:
-            if not episode.isalnum():
-                raise ValueError(episode)
-            answers.append(Answer(job, judge, int(question), episode, _score(score.strip())))
-    except (ValueError, csv.Error) as error:
-        raise InputError(
-            f"{path}: row {len(answers) + 1:,} is not an answer. The file must be UTF-8, with the columns"
-            f" {','.join(_HEAD)}, and each score a number, empty or `skipped`. If it is another file, move it away."
-        ) from error
-    return answers
+        return list(_read(path, content)) if path.exists() and (content := path.read_bytes()) else []
+    except InputError as error:
+        raise InputError(f"{path}: {error} If this is another file than a judge's answers, move it away.") from error
 
 
-@dataclass(frozen=True)
+def same_order(these: Sequence[float], those: Sequence[float]) -> bool:
+    """With no score, NaN, in the same places. Nothing else of them reaches a learner."""
+    one, other = (np.where(np.isnan(side), -1, np.unique(side, return_inverse=True)[1]) for side in (these, those))
+    return np.array_equal(one, other)
+
+
+def _lines(answers: Iterable[Answer]) -> str:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    for row in answers:
+        writer.writerow([*astuple(row)[:-1], "skipped" if row.score and math.isnan(row.score) else row.score])
+    return text.getvalue()
+
+
 class AnswerSheet:
-    """The rows of one job and one judge. Several jobs may write to the file at once."""
+    """The rows of one job and one judge. Several jobs may write at once, and an answer is on disk once written."""
 
-    out: Path
-    job: str
-    judge: str
+    def __init__(self, out: Path, job: str, judge: str) -> None:
+        self.out, self.job, self.judge, self.path = out, _plain(job), _plain(judge), out / "answers.csv"
 
-    def file(self, episode: str, suffix: str) -> Path:
-        return self.out / "answers" / f"{episode}{suffix}"
+    def file(self, name: str, suffix: str) -> Path:
+        return self.out / "answers" / f"{name}{suffix}"
 
-    def _own(self) -> list[Answer]:
-        return [row for row in read_answers(self.out) if (row.job, row.judge) == (self.job, self.judge)]
+    def _is_own(self, row: Answer) -> bool:
+        return (row.job, row.judge) == (self.job, self.judge)
 
-    def rows(self) -> dict[int, Answer]:
-        """Each question's last. Earlier ones are about episodes of another run."""
-        return {row.question: row for row in self._own()}
+    def episodes(self) -> dict[int, str]:
+        """Each question's last. Earlier ones are of another run."""
+        return {row.question: row.episode for row in read_answers(self.out) if self._is_own(row)}
 
-    def scores(self) -> dict[str, float]:
-        """By episode."""
-        return {row.episode: row.score for row in self._own() if row.score is not None}
+    def scores(self) -> dict[str, float | None]:
+        """By episode. One that has several rows, as the first release wrote for identical ones, has their mean."""
+        cells: dict[str, list[float]] = {}
+        for row in filter(self._is_own, read_answers(self.out)):
+            cells.setdefault(row.episode, []).extend([] if row.score is None else [row.score])
+        return {
+            episode: fmean([score for score in given if not math.isnan(score)] or given) if given else None
+            for episode, given in cells.items()
+        }
 
-    def write(self, question: int, episode: str, score: float | None) -> None:
-        """It is on the disk when this returns."""
-        with locked(self.out / "answers" / ".lock"):
-            rows, key = (
-                {astuple(row)[:4]: row for row in read_answers(self.out)},
-                (self.job, self.judge, question, episode),
+    def _has_our_header(self) -> bool:
+        with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.readline() == ",".join(_HEAD) + "\n"
+
+    def _rewrite(self, rows: list[Answer]) -> None:
+        if self.path.exists() and not self._has_our_header():  # it may have a title, or notes in further columns
+            shutil.copyfile(self.path, self.file(f"as-saved-{file_digest(self.path)[:8]}", ".csv"))
+        write_text(self.path, ",".join(_HEAD) + "\n" + _lines(rows))
+
+    def add(self, question: int, episode: str, score: float) -> None:
+        """For an episode that has no row."""
+        row = Answer(self.job, self.judge, question, episode, score)
+        with locked(self.file(".lock", "")):
+            if not (self.path.exists() and self._has_our_header()):
+                return self._rewrite([*read_answers(self.out), row])
+            with self.path.open("rb+", buffering=0) as file:
+                size = file.seek(-1, os.SEEK_END) + 1
+                line = b"\n" * (file.read() not in b"\r\n") + _lines([row]).encode()
+                if file.write(line) != len(line):  # half of 75 would read as 7
+                    file.truncate(size)
+                    raise OSError(f"{self.path}: the disk is full.")
+                os.fsync(file.fileno())
+
+    def change(self, episode: str, score: float) -> None:
+        with locked(self.file(".lock", "")):
+            rows = read_answers(self.out)
+            self._rewrite(
+                [replace(row, score=score) if self._is_own(row) and row.episode == episode else row for row in rows]
             )
-            if (last := self.rows().get(question)) and last.episode != episode:
-                rows.pop(key, None)
-            rows[key] = Answer(*key, score)
-            writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-            writer.writerow(_HEAD)
-            for row in rows.values():
-                skipped = row.score is not None and math.isnan(row.score)
-                writer.writerow([*astuple(row)[:-1], "skipped" if skipped else row.score])
-            write_text(self.out / "answers.csv", text.getvalue())
+
+    @property
+    def name(self) -> str:
+        """For files about this sheet."""
+        return digest([self.job, self.judge])[:16]

@@ -2,17 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import gymnasium as gym
 import numpy as np
 
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.errors import JobError, PassingError, describe_with_line
 from drasrl_bench.feedback.answers import AnswerSheet
+from drasrl_bench.files import replacing
 from drasrl_bench.seeding import stream
 
 
@@ -23,34 +26,31 @@ class Question:
     """Its one episode. A judge that has the answer to this number from an earlier try need not call it."""
     for_verdict: bool = False
     """It is about this very policy, so an answer about another episode will not do."""
+    played: bool = True
+    """It costs steps of the environment, as a demonstration does not."""
 
 
 class Judge(ABC):
     scores_demos = True
-    finished = False
-    """It wants no more questions."""
 
     def __init__(self) -> None:
         self.asked: dict[int, Recording] = {}
-        self._scores: dict[int, float] = {}
 
     @abstractmethod
     def ask(self, questions: Sequence[Question]) -> None:
-        """Adds to `asked`, and returns when they are answered."""
+        """Adds to `asked` those that it takes, and returns when they are answered."""
 
-    def scores(self) -> dict[int, float]:
-        """By the number of the question. NaN, or none, where it has no answer."""
-        return self._scores
+    @abstractmethod
+    def scores(self) -> Mapping[int, float | None]:
+        """For each number in `asked`, as they are now. NaN where it was skipped, and None where it is open."""
 
-    def close(self) -> None:  # noqa: B027 - only a person's page has anything to release
+    def close(self, trained: bool = False) -> None:  # noqa: B027 - only a person's page has anything to release
         pass
 
     def state_dict(self) -> dict[str, Any]:
-        asked = {number: (astuple(one.episodes), one.rewards) for number, one in self.asked.items()}
-        return {"asked": asked, "scores": self._scores, "finished": self.finished}
+        return {"asked": {number: (astuple(one.episodes), one.rewards) for number, one in self.asked.items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._scores, self.finished = state["scores"], state["finished"]
         self.asked = {n: Recording(Episodes(*parts), rewards) for n, (parts, rewards) in state["asked"].items()}
 
 
@@ -60,6 +60,7 @@ class SimulatedJudge(Judge):
     def __init__(self, error: float, seed: int, scores_demos: bool) -> None:
         super().__init__()
         self._error, self._seed, self.scores_demos = error, seed, scores_demos
+        self._scores: dict[int, float] = {}
 
     def ask(self, questions: Sequence[Question]) -> None:
         self.asked |= {question.number: question.make() for question in questions}
@@ -70,13 +71,49 @@ class SimulatedJudge(Judge):
             noise = self._error * np.std([*returns.values()]) * stream(self._seed, "judge", question.number).normal()
             self._scores[question.number] = float(returns[question.number] + noise)
 
+    def scores(self) -> dict[int, float]:
+        return self._scores
 
-class FunctionJudge(Judge):
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"scores": self._scores}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._scores = state["scores"]
+
+
+class WrittenJudge(Judge):
+    """Its answers are those that `answers.csv` shows. The episodes are kept, so that they hold in another try."""
+
+    def __init__(self, environment: Environment, sheet: AnswerSheet) -> None:
+        super().__init__()
+        self._environment, self.sheet = environment, sheet
+
+    def scores(self) -> dict[int, float | None]:
+        known = self.sheet.scores()
+        return {number: known.get(episode_name(recording)) for number, recording in self.asked.items()}
+
+    def _kept(self, question: Question, name: str | None) -> Recording | None:
+        if not name or question.for_verdict or not (file := self.sheet.file(name, ".npz")).exists():
+            return None
+        recording = npz.load(file)
+        self._environment.tally.steps += recording.episodes.step_count * question.played
+        return recording
+
+    def _keep(self, name: str, recording: Recording) -> None:
+        with replacing(self.sheet.file(name, ".npz")) as temporary:
+            npz.save(temporary, recording)
+
+
+class FunctionJudge(WrittenJudge):
     """It may be costly, so it is never asked twice about one episode."""
 
-    def __init__(self, name: str, function: Callable[..., Any], environment: Environment, sheet: AnswerSheet) -> None:
-        super().__init__()
-        self._name, self._function, self._spaces, self._sheet = name, function, environment.spaces, sheet
+    def __init__(
+        self, name: str, function: Callable[..., Any], environment: Environment, sheet: AnswerSheet, run: str
+    ) -> None:
+        """Tries of one `run` are about the same episodes, so that each edited score counts."""
+        super().__init__(environment, sheet)
+        self._name, self._function, self._spaces, self._run = name, function, environment.spaces, run
         with environment.gymnasium_env() as env:
             self._space = env.observation_space
 
@@ -89,9 +126,11 @@ class FunctionJudge(Judge):
         return whole, np.array([self._spaces.native_action(action) for action in episodes.actions])
 
     def _score(self, recording: Recording, number: int) -> float:
-        kept = f"on episode {number + 1:,}. The answers so far are in {self._sheet.out / 'answers.csv'}."
+        kept = f"on episode {number + 1:,}. The answers so far are in {self.sheet.path}."
         try:
             answer = self._function(*self._arguments(recording))
+        except JobError:
+            raise
         except Exception as error:
             raise PassingError(f"The judge {self._name} raised {describe_with_line(error)}, {kept}") from error
         try:
@@ -103,15 +142,27 @@ class FunctionJudge(Judge):
         return score
 
     def ask(self, questions: Sequence[Question]) -> None:
-        known = self._sheet.scores()
+        known = self.sheet.scores()
         for question in questions:
-            self.asked[question.number] = recording = question.make()
-            if (score := known.get(name := episode_name(recording))) is None:
+            if not (recording := self._kept(question, place := f"{self._run}-{question.number}")):
+                recording = question.make()
+                if not question.for_verdict:
+                    self._keep(place, recording)
+            self.asked[question.number] = recording
+            if known.get(name := episode_name(recording)) is None:
                 score = self._score(recording, question.number)
-            self._sheet.write(question.number, name, score)
-            self._scores[question.number] = score
+                if name in known:
+                    self.sheet.change(name, score)
+                else:
+                    self.sheet.add(question.number, name, score)
+                known[name] = score
+
+
+_NAMES: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 
 
 def episode_name(recording: Recording) -> str:
     """It starts with a letter, so that a spreadsheet leaves it as it is."""
-    return f"x{recording.episodes.sha256()[:15]}"
+    if recording not in _NAMES:
+        _NAMES[recording] = f"x{recording.episodes.sha256()[:15]}"
+    return _NAMES[recording]

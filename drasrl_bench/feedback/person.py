@@ -1,135 +1,150 @@
-"""A person as the judge. What they were asked, and what they said, is on the disk before anything goes on."""
+"""A person as the judge. What they say is on the disk before anything goes on."""
 
-import json
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from drasrl_bench.envs import filming
-from drasrl_bench.envs.base import Clip, Environment
-from drasrl_bench.episodes import npz
+from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.types import Recording
+from drasrl_bench.errors import InputError
 from drasrl_bench.feedback.answers import AnswerSheet
-from drasrl_bench.feedback.judges import Judge, Question, episode_name
-from drasrl_bench.feedback.server import Server
-from drasrl_bench.files import replacing, write_text
-
-VIDEO_SECONDS, MOST_IMAGES = 8, 120
-PLOTTED_VALUES, PLOTTED_STEPS = 12, 200
+from drasrl_bench.feedback.judges import Question, WrittenJudge, episode_name
+from drasrl_bench.feedback.server import POLL_SECONDS, Refused, Server
+from drasrl_bench.feedback.views import Views
+from drasrl_bench.files import write_text
 
 
-class Person(Judge):
-    def __init__(self, environment: Environment, sheet: AnswerSheet, total: int, say: Callable[[str], None]) -> None:
-        super().__init__()
-        self._environment, self._sheet, self._total, self._say = environment, sheet, total, say
-        self._films = environment.renders and environment.source != "process"
-        self.scores_demos = not self._films  # those from a file cannot be drawn
-        self._changed = threading.Condition()
+class Person(WrittenJudge):
+    def __init__(
+        self,
+        environment: Environment,
+        sheet: AnswerSheet,
+        run: str,
+        total: int,
+        for_verdict: int,
+        say: Callable[[str], None],
+    ) -> None:
+        """The last `for_verdict` of `total` questions give the verdict. "Finish now" holds for each try of `run`."""
+        super().__init__(environment, sheet)
+        self._total, self._for_verdict, self._say = total, for_verdict, say
+        self._views, self._finished = Views(environment, sheet, say), sheet.file(run, ".finished")
+        self.scores_demos = not self._views.films  # those from a file cannot be drawn
+        self._changed, self._trained = threading.Condition(), False
+        self._outcome: str | None = None
         self._server = Server(self)
         say(f"score its episodes at {self._server.address}")
 
-    def _plot(self, recording: Recording) -> list[dict[str, Any]]:
-        rows, spans = recording.episodes.storage, self._environment.spaces.layout.spans()
-        times = np.unique(np.linspace(0, len(rows) - 1, PLOTTED_STEPS).astype(int))
-        names = [f"{key or 'observation'}[{at}]" for key, _, span in spans for at in range(span.stop - span.start)]
-        return [
-            {"name": name, "steps": times.tolist(), "values": [float(f"{value:.4g}") for value in rows[times, column]]}
-            for column, name in enumerate(names[:PLOTTED_VALUES])
-        ]
-
-    def _pace(self, recording: Recording) -> tuple[int, float]:
-        """One image in so many is shown, at so many a second."""
-        images = recording.episodes.step_count
-        every = math.ceil(images / MOST_IMAGES)
-        return every, max(self._environment.steps_per_second, images / VIDEO_SECONDS) / every
-
-    def _keep(self, new: dict[str, Recording]) -> None:
-        """Each episode, with what the page shows of it."""
-        environment, videos = self._environment, list[bytes]()
-        if self._films and new:
-            paces = map(self._pace, new.values())
-            clips = [
-                Clip(seed=one.seed, actions=one.episodes.actions.tolist(), every=every, per_second=rate).model_dump()
-                for one, (every, rate) in zip(new.values(), paces, strict=True)
-            ]
-            if isinstance(drawn := filming.draw(environment.spec, clips), str):
-                self._say(f"the page shows observations, as episodes cannot be drawn: {drawn}")
-                self._films = False
-            else:
-                videos = drawn
-        for index, (name, recording) in enumerate(new.items()):
-            with replacing(self._sheet.file(name, ".npz")) as temporary:
-                npz.save(temporary, recording)
-            if not videos and not environment.spaces.frames:
-                write_text(self._sheet.file(name, ".json"), json.dumps(self._plot(recording)))
-                continue
-            with replacing(self._sheet.file(name, ".mp4")) as temporary:
-                if videos:
-                    temporary.write_bytes(videos[index])
-                else:
-                    every, rate = self._pace(recording)
-                    frames = recording.episodes.states(np.arange(0, recording.episodes.step_count, every))
-                    colours = frames if frames.shape[1] == 3 else frames[:, -1:].repeat(3, axis=1)
-                    filming.write_video(temporary, np.moveaxis(colours, 1, -1), rate)
-
     def ask(self, questions: Sequence[Question]) -> None:
-        """A question that an earlier try put keeps its episode and its answer."""
-        rows, new = self._sheet.rows(), dict[int, Recording]()
+        """A question that was answered in an earlier try keeps its episode, also after "Finish now"."""
+        earlier, taken, new = self.sheet.episodes(), dict[int, Recording](), dict[str, Recording]()
         for question in questions:
-            row = None if question.for_verdict else rows.get(question.number)
-            if row and (file := self._sheet.file(row.episode, ".npz")).exists():
-                self.asked[question.number] = npz.load(file)
-            else:
-                self.asked[question.number] = new[question.number] = question.make()
-        self._keep({episode_name(recording): recording for recording in new.values()})
+            if recording := self._kept(question, earlier.get(question.number)):
+                taken[question.number] = recording
+            elif question.for_verdict or not self._finished.exists():
+                taken[question.number] = recording = question.make()
+                new[episode_name(recording)] = recording
+        if not self._finished.exists():
+            self._views.prepare(new)
+            for name, recording in new.items():
+                self._keep(name, recording)
         with self._changed:
-            known = self._sheet.scores()
-            for number, recording in new.items():
-                self._sheet.write(number, name := episode_name(recording), known.get(name))
+            self.asked = self.asked | taken
             if not self._answered():
                 self._say(f"waiting for your scores at {self._server.address}")
             while not self._answered():
                 self._changed.wait(1)
 
     def _answered(self) -> bool:
-        return self.finished or self.asked.keys() <= self.scores().keys()
+        with suppress(InputError):  # the page says what is wrong with the file
+            return None not in self.scores().values() or self._finished.exists()
+        return False
 
-    def scores(self) -> dict[int, float]:
-        return {number: row.score for number, row in self._sheet.rows().items() if row.score is not None}
+    def _shown(self) -> dict[int, dict[str, Any]]:
+        """By number: what has been asked, and the answers of an earlier try that training has yet to reach."""
+        names = {n: name for n, name in self.sheet.episodes().items() if n < self._total - self._for_verdict}
+        names |= {number: episode_name(recording) for number, recording in self.asked.items()}
+        known = self.sheet.scores()
+        return {
+            number: {
+                "number": number,
+                "name": name,
+                "file": self._views.file(name),
+                "open": (score := known.get(name)) is None,
+                "score": None if score is None or math.isnan(score) else score,
+                "version": f"{name} {score}",
+            }
+            for number, name in sorted(names.items())
+            if number in self.asked or known.get(name) is not None
+        }
 
     def state(self) -> dict[str, Any]:
         """For the page."""
         with self._changed:
-            rows = [row for row in self._sheet.rows().values() if row.question < self._total]
-        episodes = [
-            {
-                "number": row.question,
-                "file": row.episode + (".mp4" if self._sheet.file(row.episode, ".mp4").exists() else ".json"),
-                "open": row.score is None,
-                "score": None if row.score is None or math.isnan(row.score) else row.score,
+            return {
+                "job": self.sheet.job,
+                "total": self._total,
+                "for_verdict": self._for_verdict,
+                "finished": self._finished.exists(),
+                "trained": self._trained,
+                "outcome": self._outcome,
+                "answers": str(self.sheet.path),
+                "episodes": [*self._shown().values()],
             }
-            for row in sorted(rows, key=lambda row: row.question)
-        ]
-        return {"job": self._sheet.job, "total": self._total, "finished": self.finished, "episodes": episodes}
 
-    def answer(self, number: int, score: float) -> bool:
-        """NaN skips it. False if there is no such question."""
+    def answer(self, number: int, score: float, version: str | None = None) -> bool:
+        """NaN skips it. `version` is the episode's as the page showed it. False if there is no such question."""
         with self._changed:
-            if row := self._sheet.rows().get(number):
-                self._sheet.write(number, row.episode, score)
-                self._changed.notify_all()
-        return row is not None
+            if not (shown := self._shown().get(number)):
+                return False
+            if self._trained:
+                raise Refused(f"Training has ended. To change it, edit {self.sheet.path} and give the command again.")
+            if version not in (None, shown["version"]):
+                now = "empty" if shown["open"] else "skipped" if shown["score"] is None else f"{shown['score']:g}"
+                raise Refused(f"It was changed elsewhere, and is now {now}. Save again to replace that.")
+            if shown["name"] in self.sheet.scores():
+                self.sheet.change(shown["name"], score)
+            else:
+                self.sheet.add(number, shown["name"], score)
+            self._changed.notify_all()
+        return True
 
     def finish(self) -> None:
         with self._changed:
-            self.finished = True
+            write_text(self._finished, "The judge pressed Finish now.\n")
             self._changed.notify_all()
 
     def media(self) -> str:
-        return str((self._sheet.out / "answers").resolve())
+        return str((self.sheet.out / "answers").resolve())
 
-    def close(self) -> None:
+    def close(self, trained: bool = False) -> None:
+        """After training the page stays, until `tell_the_page` is called in whichever process ends the job."""
+        with self._changed:
+            self._trained = trained
+        if trained:
+            write_text(self.sheet.file(self.sheet.name, ".outcome"), "")
+            threading.Thread(target=self._await_the_outcome, daemon=True).start()
+        else:
+            self._server.close()
+
+    def _await_the_outcome(self) -> None:
+        file = self.sheet.file(self.sheet.name, ".outcome")
+        with suppress(OSError):
+            while not (outcome := file.read_text(encoding="utf-8")):
+                time.sleep(0.1)
+            self._outcome = outcome
+            time.sleep(2 * POLL_SECONDS)
+            file.unlink()
         self._server.close()
+
+
+def tell_the_page(sheet: AnswerSheet, verdict: str) -> None:
+    """If one is waiting. It returns when the page has had time to fetch it."""
+    if (file := sheet.file(sheet.name, ".outcome")).exists():
+        write_text(file, f"The run has ended. {verdict}".strip())
+        deadline = time.monotonic() + 4 * POLL_SECONDS
+        while file.exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        file.unlink(missing_ok=True)

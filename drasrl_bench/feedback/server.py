@@ -3,11 +3,13 @@
 import math
 import secrets
 import threading
+import time
 from pathlib import Path
 from typing import Any, Protocol
 
 from drasrl_bench.errors import InputError, require
 
+POLL_SECONDS = 0.5
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
@@ -18,10 +20,14 @@ _HEADERS = {
 }
 
 
+class Refused(Exception):
+    """An answer that would overwrite another, or comes too late."""
+
+
 class Desk(Protocol):
     def state(self) -> dict[str, Any]: ...
 
-    def answer(self, number: int, score: float) -> bool: ...
+    def answer(self, number: int, score: float, version: str | None) -> bool: ...
 
     def finish(self) -> None: ...
 
@@ -51,10 +57,20 @@ def _app(desk: Desk, token: str) -> Any:
     def not_saved(error: Exception) -> Any:
         return {"problem": str(error)}, 500
 
+    @app.errorhandler(Refused)
+    def refused(error: Refused) -> Any:
+        return {"problem": str(error)}, 409
+
+    @app.get(f"/{token}/state")
+    def state() -> Any:
+        # The wait between two polls is here, since a browser all but stops the timers of a tab that is out of sight.
+        time.sleep(POLL_SECONDS * ("wait" in request.args))
+        return desk.state()
+
     @app.get(f"/{token}/")
     @app.get(f"/{token}/<name>")
     def page(name: str = "index.html") -> Any:
-        return desk.state() if name == "state" else flask.send_from_directory(static, name)
+        return flask.send_from_directory(static, name)
 
     @app.get(f"/{token}/media/<name>")
     def media(name: str) -> Any:
@@ -67,7 +83,7 @@ def _app(desk: Desk, token: str) -> Any:
         score = request.get_json()
         if score is not None and not (type(score) in (int, float) and abs(score) < 1e100):
             return {"problem": "A score is a number."}, 400
-        if not desk.answer(number, math.nan if score is None else float(score)):
+        if not desk.answer(number, math.nan if score is None else float(score), request.args.get("version")):
             flask.abort(404)
         return desk.state()
 

@@ -1,25 +1,33 @@
 """`learn`: from a user's demonstrations to a policy, as Python calls it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from drasrl_bench import arguments
 from drasrl_bench.arguments import Location, Several
 from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.episodes.scores import as_scores
 from drasrl_bench.errors import InputError, JobsFailed
 from drasrl_bench.learning.folder import Folder
-from drasrl_bench.learning.recipe import as_a_file, suite_for, written_suite
+from drasrl_bench.learning.recipe import ARRAYS, as_a_file, suite_for, written_suite
 from drasrl_bench.locking import locked
 from drasrl_bench.reporting.summary import Summary
 from drasrl_bench.reporting.verdict import Verdict
 from drasrl_bench.running.launching import Launch, failure_report
 from drasrl_bench.saved import Actor, Reward, load_policy, load_reward
 from drasrl_bench.suite.cells import expand
-from drasrl_bench.suite.located import Assignments
+from drasrl_bench.suite.located import Assignments, Place
+
+SCORES = "scores.npy"
 
 
 @dataclass(frozen=True)
@@ -49,13 +57,28 @@ class Learned:
         return load_reward(self.folder, self.plugins)
 
 
+@contextmanager
+def _scores_file(scores: Location | ArrayLike | None) -> Iterator[tuple[str | None, bytes | None]]:
+    """`demos.scores` and, if that file was made from a list or an array, its bytes."""
+    if scores is None or isinstance(scores, str | os.PathLike):
+        yield os.fspath(scores) if scores else None, None
+        return
+    with TemporaryDirectory() as folder:
+        file = Path(folder, SCORES).resolve()
+        try:
+            np.save(file, as_scores(scores, "scores: "))
+            yield str(file), file.read_bytes()
+        except InputError as error:
+            raise InputError(str(error).replace(str(file), "scores")) from None
+
+
 def learn(
     *,
     env: str,
     demos: Location | Mapping[str, Any],
     out: Location,
     learner: str = "drasrl",
-    scores: Location | None = None,
+    scores: Location | ArrayLike | None = None,
     judge: str | None = None,
     answers: int | None = None,
     env_kwarg: Assignments | None = None,
@@ -75,15 +98,16 @@ def learn(
     """
     folder, plugins = Folder(Path(out), force), arguments.paths(plugin)
     registry, launch = Registry(plugins), Launch(folder.path, None, jobs, device, None, force, debug)
-    with as_a_file(demos) as (file, arrays):
+    with as_a_file(demos) as (file, arrays), _scores_file(scores) as (scores_file, listed):
+        inputs = {name: content for name, content in ((ARRAYS, arrays), (SCORES, listed)) if content}
         seeds = folder.seeds_with(arguments.seeds(seed))
-        flags = {"demos.scores": scores and os.fspath(scores), "feedback.judge": judge, "feedback.answers": answers}
+        flags = {"demos.scores": scores_file, "feedback.judge": judge, "feedback.answers": answers}
         suite = suite_for(env, env_kwarg or (), file, map or (), learner, seeds, set or (), flags)
         plan = launch.plan(expand(suite, registry), registry)
         if dry_run:
             launch.preview(plan, registry)
             return None
-        folder.require_free(plan, arrays is not None)
+        folder.require_free(plan, inputs)
         launch.check(plan)
 
         def busy() -> None:
@@ -92,5 +116,7 @@ def learn(
         with locked(folder.path / ".learning", busy):
             if failures := launch.carry_out(plan, registry):
                 raise JobsFailed(failure_report(plan, failures))
-            summary = folder.fill(plan, written_suite(suite, folder.path, plugins, arrays is not None), arrays)
+            if listed:
+                suite.envs[env]["demos"].put("scores", SCORES, Place("scores", folder.path))
+            summary = folder.fill(plan, written_suite(suite, folder.path, plugins, arrays is not None), inputs)
     return Learned(folder.path, summary, plugins)

@@ -1,11 +1,10 @@
 """The files that `learn` leaves at the top of its `--out`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.learning.recipe import ARRAYS
 from drasrl_bench.publishing import publish, recover, require_ours
 from drasrl_bench.reporting import rendering
 from drasrl_bench.reporting.results import read_result
@@ -39,8 +38,8 @@ class Folder:
         earlier = self._earlier()
         return list(dict.fromkeys([*(earlier.seeds if earlier else ()), *seeds])) or [0]
 
-    def require_free(self, plan: Plan, from_arrays: bool) -> None:
-        names = ["suite.yaml", *KEPT, "summary.md", "summary.json", *([ARRAYS] if from_arrays else [])]
+    def require_free(self, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+        names = ["suite.yaml", *KEPT, "summary.md", "summary.json", *inputs]
         require_ours(self.path, [self.path / name for name in names], self.force)
         earlier, seeds = self._earlier(), {job.seed for job in plan.jobs}
         if (
@@ -55,13 +54,13 @@ class Folder:
         if plan.jobs[0] not in plan.pending:
             _models(plan.jobs[0])
 
-    def fill(self, plan: Plan, suite: bytes, arrays: bytes | None) -> Summary:
-        """All the files change together."""
-        self.require_free(Plan(plan.jobs), arrays is not None)
+    def fill(self, plan: Plan, suite: bytes, inputs: Mapping[str, bytes]) -> Summary:
+        """All the files change together. `inputs` are those that were made from arrays."""
+        self.require_free(Plan(plan.jobs), inputs)
         summary, files = summarize([read_result(job.path) for job in plan.jobs if job.path]), _models(plan.jobs[0])
         if summary.verdict == "worse":
             files["policy.safetensors"] = files["clone.safetensors"]
-        files |= {ARRAYS: arrays} if arrays else {}
+        files |= inputs
         files |= {"suite.yaml": suite, "summary.md": rendering.markdown(summary.grid()).encode()}
         files["summary.json"] = summary.model_dump_json(indent=1).encode() + b"\n"
         contents = {self.path / name: files.get(name) for name in (*KEPT, *files)}

@@ -1,24 +1,42 @@
 """Setting up a job's judge."""
 
 import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeVar
+
+import numpy as np
 
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError, require
-from drasrl_bench.feedback.answers import AnswerSheet
-from drasrl_bench.feedback.inquiry import Inquiry
-from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge
+from drasrl_bench.feedback.answers import AnswerSheet, read_answers
+from drasrl_bench.feedback.function import WatchedFunction
+from drasrl_bench.feedback.inquiry import AnswersChanged, Inquiry, verdict_episodes
+from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, WrittenJudge
 from drasrl_bench.feedback.person import Person
 from drasrl_bench.feedback.settings import FeedbackSettings
 from drasrl_bench.files import digest
-from drasrl_bench.importing import named_function
+from drasrl_bench.names import counted
+from drasrl_bench.pipeline.consulted import UsedAnswers
 from drasrl_bench.pipeline.task import Task
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS
+from drasrl_bench.training.logbook import Logbook
+
+T = TypeVar("T")
 
 
-def check_judge(settings: FeedbackSettings, environment: Environment) -> None:
+def _shows_no_measure(environment: Environment) -> bool:
+    """In an episode of random play."""
+    rng = np.random.default_rng(0)
+    played = play(environment, random_actor(environment.spaces, rng), 1, rng, frames="dropped")
+    return played.successes is None and (played.rewards is None or not played.rewards.any())
+
+
+def check_judge(settings: FeedbackSettings, environment: Environment) -> list[str]:
+    """Its warnings."""
     if settings.judge == "person":
         for module in ("flask", "imageio_ffmpeg"):
             require(module, "feedback")
@@ -29,26 +47,62 @@ def check_judge(settings: FeedbackSettings, environment: Environment) -> None:
                     f"The judge `simulated` scores by the true return, and {environment.spec.id} gives no reward."
                     " Choose person, or MODULE:FUNCTION."
                 )
+    too_few = settings.judge not in (None, "simulated") and not verdict_episodes(settings.answers)
+    if too_few and _shows_no_measure(environment):
+        return [
+            f"{environment.spec.id} shows no reward and no success, so only the judge can give a verdict, and"
+            f" {settings.answers} answers leave none for that. Give --answers {4 * FEWEST_SEEDS} or more."
+        ]
+    return []
 
 
-def _judge(task: Task, settings: FeedbackSettings, demos: Recording) -> Judge:
+def _judge(task: Task, settings: FeedbackSettings, demos: Recording, for_verdict: int) -> Judge:
     node, name, environment = task.node, settings.judge or "", task.environment
     if name == "simulated":
         return SimulatedJudge(settings.error, node.seed, scores_demos=demos.rewards is not None)
-    # A person's scores hold while the environment behaves as it did, and a function's while its code is as it was.
-    basis = [node.world.fingerprint.behaviour, *([] if name == "person" else node.files.values())]
-    sheet = AnswerSheet(task.out, f"job {node.title.rpartition(' · ')[0]}", f"{name} {digest(basis)[:8]}")
+    # A person's scores hold while the environment behaves as it did, and a function's while its files are as they were.
+    basis = digest([node.world.fingerprint.behaviour, *([] if name == "person" else node.files.values())])[:8]
+    sheet = AnswerSheet(task.out, f"job {node.title.rpartition(' · ')[0]}", f"{name} {basis}")
     if name == "person":
-        return Person(environment, sheet, settings.answers, task.observer.note)
-    return FunctionJudge(name, named_function(name, environment.spec.search_path), environment, sheet)
+        judge: WrittenJudge = Person(environment, sheet, node.key, settings.answers, for_verdict, task.observer.note)
+    else:
+        ledger, folders = sheet.file(f"read-{digest(sheet.judge)[:16]}", ".txt"), environment.spec.search_path
+        function = WatchedFunction(name, folders, ledger, task.consulted.files, node.world.owner)
+        sheet = AnswerSheet(task.out, sheet.job, f"{sheet.judge} {function.edits}".strip())
+        judge = FunctionJudge(name, function, environment, sheet, digest([node.key, sheet.judge])[:16])
+    if not sheet.scores() and (others := sum(row.job == sheet.job for row in read_answers(task.out))):
+        task.observer.note(
+            f"{counted(others, 'answer')} in {sheet.path} came from another judge, or before an edit of the judge or"
+            " the environment. None of them is used."
+        )
+    return judge
 
 
-@contextmanager
-def inquiry_of(
-    task: Task, settings: FeedbackSettings, demos: Recording, steps: int, for_verdict: bool
-) -> Iterator[Inquiry]:
+def with_a_judge(
+    task: Task,
+    settings: FeedbackSettings,
+    demos: Recording,
+    steps: int,
+    for_verdict: bool,
+    train: Callable[[Inquiry], T],
+) -> T:
+    """What `train` gives. It starts again if an answer is changed, so that nothing is left of the earlier one."""
+
     def record(policy: Policy, number: int, drawn: bool) -> Recording:
         return task.record(policy, 1, task.rng("question", number), drawn)
 
-    with closing(_judge(task, settings, demos)) as judge:
-        yield Inquiry(settings, judge, demos, record, steps, for_verdict)
+    each, trained = verdict_episodes(settings.answers) * for_verdict, None
+    judge = _judge(task, settings, demos, 2 * each)
+    try:
+        while trained is None:
+            try:
+                trained = train(inquiry := Inquiry(settings, judge, demos, record, steps, each))
+            except AnswersChanged:
+                task.observer.note("a score was changed, so training starts again. Nothing is asked twice.")
+                task.drop_checkpoints()
+                task.logbook, task.environment.tally.steps, judge.asked = Logbook(), 0, {}
+    finally:
+        judge.close(trained is not None)
+    if isinstance(judge, WrittenJudge):
+        task.consulted.answers = UsedAnswers(job=judge.sheet.job, judge=judge.sheet.judge, scores=inquiry.used())
+    return trained

@@ -22,6 +22,12 @@ class World:
     filmed: bool = False
     """Its clips are drawn as a job ends: a report does not run a user's code, which may have changed since."""
 
+    @property
+    def owner(self) -> str | None:
+        """Under this name the files that it opens are noted. None for a library's, which opens none of the user's."""
+        own = self.fingerprint.files or self.fingerprint.code
+        return (self.spec.id.rpartition(":")[0] or self.spec.id) if own else None
+
     @cached_property
     def described(self) -> dict[str, Any]:
         """As a result's settings have it."""

@@ -18,6 +18,7 @@ from drasrl_bench.envs.base import Clip, Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import JobError
+from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.pipeline.stage import Method
 from drasrl_bench.seeding import stream
@@ -44,6 +45,7 @@ class Task:
     out: Path
     """Outlives the cache, for a judge's answers."""
     logbook: Logbook = field(default_factory=Logbook)
+    consulted: Consulted = field(default_factory=Consulted)
 
     def _plugin(self, kind: PluginKind) -> Any:
         chosen = self.node.plugins[kind]
@@ -65,6 +67,10 @@ class Task:
         """A freshly seeded run. Those of one stage with different names share no stream and no checkpoint."""
         checkpoint = self.scratch / "-".join(map(str, ["checkpoint", *names]))
         return StageRun(self.rng("run", *names), self.machine, self.observer, steps, checkpoint, self.logbook)
+
+    def drop_checkpoints(self) -> None:
+        for file in self.scratch.glob("checkpoint*"):
+            file.unlink()
 
     def load(self, path: Path, run: StageRun) -> Any:
         return run.place(restore(path, self.registry)[0])

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from drasrl_bench.reporting.grids import EMPTY, Grid, figure
 from drasrl_bench.reporting.results import Played, Result
-from drasrl_bench.reporting.statistics import deviation
+from drasrl_bench.reporting.statistics import FEWEST_SEEDS, deviation
 from drasrl_bench.reporting.verdict import Comparison, Verdict, verdict_on
 
 FORMAT = 2
@@ -83,19 +83,36 @@ def _line(name: str, played: Played, rewarded: bool) -> Line:
     )
 
 
-def _in_words(found: Comparison, whose: str) -> str:
+def _comparison(result: Result) -> Comparison | None:
+    if not (result.clone and result.setting("evaluation.clone")):
+        return None
+    return verdict_on(result.played, result.clone, result.feedback.final if result.feedback else {})
+
+
+def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
     if found.lead is None:
+        unasked = (
+            f" The judge's scores of both would, but it finished early, skipped them, or had fewer than"
+            f" {4 * FEWEST_SEEDS} answers to give."
+        )
         return (
             f"Verdict{whose}: unknown. With no reward and no is_success in the environment's info, nothing says whether"
-            " the policy is better than the clone. Watch both before you rely on it."
+            f" the policy is better than the clone.{unasked * bool(result.feedback and result.feedback.judge)} Watch"
+            " both before you rely on it."
         )
     metric = "success_rate" if found.measure == "success rate" else "return"
     mean, low, high = (value is not None and figure(value, None, metric) for value in found.lead)
-    lead = f"The policy's {found.measure} less the clone's is {mean}" + (
-        f" (95% interval {low} to {high})." if low else "."
+    interval = (
+        f" (95% interval {low} to {high})."
+        if low
+        else f". An interval needs {FEWEST_SEEDS} different episodes of each."
     )
-    then = " So policy.safetensors is the clone, and load_policy gives that." * (found.verdict == "worse")
-    return f"Verdict{whose}: {found.verdict}. {lead}{then}"
+    return f"Verdict{whose}: {found.verdict}. The policy's {found.measure} less the clone's is {mean}{interval}"
+
+
+def verdict_in_words(result: Result) -> str:
+    """Empty for a job that does not evaluate its clone."""
+    return _in_words(found, result) if (found := _comparison(result)) else ""
 
 
 def _advice(result: Result) -> str:
@@ -144,10 +161,10 @@ def summarize(results: Sequence[Result]) -> Summary:
         suffix = f", seed {result.seed}" if len(results) > 1 else ""
         rows += [_line(f"Clone{suffix}", result.clone, rewarded)] if result.clone else []
         rows.append(_line(f"Policy{suffix}", result.played, rewarded))
-    found, verdict = None, []
-    if first.clone and first.setting("evaluation.clone"):
-        found = verdict_on(first.played, first.clone, first.feedback.final if first.feedback else {})
-        verdict = [_in_words(found, f" of seed {first.seed}" if len(results) > 1 else "")]
+    verdict = []
+    if found := _comparison(first):
+        then = " So policy.safetensors is the clone, and load_policy gives that." * (found.verdict == "worse")
+        verdict = [_in_words(found, first, f" of seed {first.seed}" if len(results) > 1 else "") + then]
         verdict += [] if found.verdict == "better" else [_advice(first)]
     return Summary(
         format=FORMAT,

@@ -13,13 +13,16 @@ from typing import Any
 
 from drasrl_bench.envs.filming import filmed
 from drasrl_bench.errors import InputError, JobError
+from drasrl_bench.feedback.person import tell_the_page
 from drasrl_bench.files import file_digest
+from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.methods import STAGES
 from drasrl_bench.publishing import exclusively, replace_together
 from drasrl_bench.reporting.results import FORMAT, Result, StageRecord, encoded, read_result
+from drasrl_bench.reporting.summary import verdict_in_words
 from drasrl_bench.running.execution import Executor
 from drasrl_bench.running.job import Job
-from drasrl_bench.running.standing import KEPT
+from drasrl_bench.running.standing import KEPT, consulted_by
 
 _PACKAGES = ("drasrl-bench", "torch", "numpy", "gymnasium", "mujoco", "ale-py", "stable-baselines3")
 
@@ -53,6 +56,11 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
         else:
             reported["clips"] = videos
     made = {stage: found for stage, node in job.nodes.items() if (found := executor.store.manifest(stage, node.key))}
+    consulted = Consulted()
+    for making in made.values():
+        consulted.add(making.consulted)
+    if record := consulted.model_dump(exclude_defaults=True):
+        reported["outputs"] = reported.get("outputs", {}) | {"consulted": record}
     return Result(
         format=FORMAT,
         **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key")},
@@ -80,7 +88,9 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
 
 def has_its_result(job: Job) -> bool:
     try:
-        return job.path is not None and read_result(job.path).key == job.key
+        if job.path is None or (result := read_result(job.path)).key != job.key:
+            return False
+        return consulted_by(result).holds(job.origin.world, job.out)
     except InputError:
         return False
 
@@ -93,7 +103,7 @@ def finish(job: Job, executor: Executor) -> None:
     kept = [folder / name for stage, folder in folders.items() for name in STAGES[stage].output().kept]
     models = {file.name: file.read_bytes() for file in kept if file.exists()}
     contents = {job.path.with_suffix("") / name: models.get(name) for name in KEPT}
-    contents[job.path] = encoded(_result(job, executor, folders, models))
+    contents[job.path] = encoded(result := _result(job, executor, folders, models))
     with exclusively(executor.command.out):
         if not job.path.exists() or file_digest(job.path) == job.replaces:
             replace_together(executor.command.out, contents)
@@ -102,3 +112,5 @@ def finish(job: Job, executor: Executor) -> None:
                 f"Another command wrote {job.path} meanwhile, with other settings or code, and that is kept. This"
                 " job's stages are in the cache: run it again with another --out and the same --cache, or with --force."
             )
+    if answers := consulted_by(result).answers:
+        tell_the_page(answers.sheet(executor.command.out), verdict_in_words(result))

@@ -45,5 +45,11 @@ class Job:
         return digest([node.key for node in self.nodes.values()])[:32]
 
     @property
+    def out(self) -> Path:
+        """The folder of results, for a job that has a path."""
+        assert self.path
+        return self.path.parents[3]
+
+    @property
     def title(self) -> str:
         return f"{self.env} · {self.method} · seed {self.seed}"

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from drasrl_bench.errors import InputError
 from drasrl_bench.files import file_digest
+from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.methods import STAGES
 from drasrl_bench.reporting.results import NotOursToReplace, Result, read_result
 from drasrl_bench.running.job import Job, Origin
@@ -42,6 +43,10 @@ def _difference(result: Result, origin: Origin) -> str | None:
             whose = f"the plugin '{result.setting(name)}'" if "." in name else f"the stage {name}"
             return f"it was made by other code of {whose}"
     return None
+
+
+def consulted_by(result: Result) -> Consulted:
+    return Consulted.model_validate(result.outputs.get("consulted", {}))
 
 
 def _is_a_model(path: Path) -> bool:
@@ -89,11 +94,18 @@ def standing(job: Job, whole: Origin, stopped_early: Callable[[Collection[str]],
         )
     if reason := _difference(result, whole):
         return Standing("conflict", f"{job.path}: {reason}")
+    consulted = consulted_by(result)
+    for file in consulted.edited_files(whole.world):
+        return Standing("conflict", f"{job.path}: it read {file}, which has been edited since, or is gone")
     if not stopped_early(result.stages):
         return Standing("conflict", f"{job.path}: it has other stages than this run: {', '.join(result.stages)}")
     if not result.stages.keys() >= job.nodes.keys():
         return _free(job.path, result)
-    # A results folder may travel without its models. --force makes them again, unless --until would drop a stage.
-    if force and result.stages.keys() == job.nodes.keys() and (spoilt := spoilt_models(job.path, result)):
+    # A results folder may travel without its answers and models. --force makes them again, unless --until would drop
+    # a stage.
+    whole_job, answers = result.stages.keys() == job.nodes.keys(), job.out / "answers.csv"
+    if whole_job and consulted.answers and (force or answers.exists()) and consulted.answers.differ(job.out):
+        return Standing("pending", f"{job.title}: {answers} has other scores than it used, so it is trained again.")
+    if force and whole_job and (spoilt := spoilt_models(job.path, result)):
         return Standing("pending", f"{spoilt[0]} is damaged or gone, and is made again.")
     return Standing("done")

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from drasrl_bench.errors import JobError, PassingError
 from drasrl_bench.files import file_digest
 from drasrl_bench.locking import locked
+from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.reporting.results import Series
 
 
@@ -24,14 +25,16 @@ class Making(BaseModel):
     warnings: list[str] = []
     env_steps: int = 0
     logged: dict[str, Series] = {}
+    inputs: dict[str, str] = {}
+    """A hash of each input's files. One that is made again on another device may differ, under the same key."""
+    consulted: Consulted = Consulted()
+    """With what its inputs consulted."""
 
 
 class Manifest(Making):
     created: float
     files: dict[str, str]
     """The SHA-256 of each."""
-    inputs: dict[str, str] = {}
-    """A hash of each input's files. One that is made again on another device may differ, under the same key."""
 
 
 class Store:
@@ -58,9 +61,9 @@ class Store:
         except (OSError, ValidationError):
             return None
 
-    def intact(self, stage: str, key: str, inputs: dict[str, str] | None = None) -> bool:
+    def intact(self, stage: str, key: str, current: Callable[[Manifest], bool] = lambda manifest: True) -> bool:
         folder, manifest = self.folder(stage, key), self.manifest(stage, key)
-        if manifest is None or any(manifest.inputs.get(name, sha) != sha for name, sha in (inputs or {}).items()):
+        if manifest is None or not current(manifest):
             return False
         return all(
             (folder / name).is_file() and file_digest(folder / name) == sha for name, sha in manifest.files.items()
@@ -75,17 +78,17 @@ class Store:
         key: str,
         make: Callable[[Path, Path], Making],
         note: Callable[[str], None] = lambda text: None,
-        inputs: dict[str, str] | None = None,
+        current: Callable[[Manifest], bool] = lambda manifest: True,
     ) -> Path:
         """The artifact's folder. `make(folder, scratch)` fills a new one."""
         folder, scratch = self.folder(stage, key), self.scratch(stage, key)
-        if self.intact(stage, key, inputs):
+        if self.intact(stage, key, current):
             return folder
         with self.lock(f"{stage}-{key}", lambda: note("waiting for another command that is making it")) as alone:
-            if self.intact(stage, key, inputs):
+            if self.intact(stage, key, current):
                 return folder
             if folder.exists():
-                note(f"the stored {stage} was damaged or its inputs were, and it is made again")
+                note(f"the stored {stage} was damaged or out of date, and it is made again")
                 shutil.rmtree(folder, ignore_errors=True)
             for abandoned in scratch.glob("new-*") if alone else ():
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -94,7 +97,7 @@ class Store:
             try:
                 making = make(new, scratch)
                 files = {file.name: file_digest(file) for file in new.iterdir()}
-                manifest = Manifest(created=time.time(), files=files, inputs=inputs or {}, **dict(making))
+                manifest = Manifest(created=time.time(), files=files, **dict(making))
                 (new / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
                 folder.parent.mkdir(exist_ok=True)
                 try:

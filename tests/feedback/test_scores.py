@@ -31,6 +31,10 @@ def pushes(**more):
         ("\ufeffRatings of May\r\n\r\nEpisode; Rating ;Note\r\n3;2;\r\n1;1,5;late\r\n2;3;\r\n;;\r\n", [0, 1, 2]),
         ("episode,score\n0,3\n1,2\n2,1.5\n", [2, 0, 1]),
         ("episode,score\nrun_9.npz,1.5\nrun_10.npz,3\nrun_011.npz,2\n", ["run_9", "run_10", "run_011"]),
+        ("episode,score\nbob_1,3\nAlice 01,1.5\nbob_2,2\n", ["alice_1", "bob_1", "bob_2"]),
+        ("episode,score\ndemo_1,3\ndemo_0,1.5\ndemo_2,2\n", ["data/demo_0", "data/demo_1", "data/demo_2"]),
+        ("episode\tscore\n0\t1,500\n1\t3,0\n2\t2\n", []),
+        ("episode;score\n0;1,500\n1;3,000\n2;2,000\n", []),
         ("episode,scores\nb,3\na,1.5\nc,2\n", ["a", "b", "c"]),
         ("episode,rank\n0,-1.5\n1,-3\n2,-2\n", ["left", "right", "up"]),
     ],
@@ -47,7 +51,15 @@ def test_a_file_as_people_save_it_gives_each_episode_its_own_score(text, labels)
         ("episode,score\n0,1\n1,2\n1,3\n", [], "named twice"),
         ("episode,score\n0,1\n1,good\n2,3\n", [], "on line 3, score is 'good'"),
         ("episode,score\n1,1\n2,2\n3,3\n", [2, 0, 1], "as the demonstrations do"),
-        ("episode,marks\n0,1\n1,2\n2,3\n", [], "one of score, rating"),
+        ("episode,marks\n0,1\n1,2\n2,3\n", [], "as in: episode,score"),
+        ("episode,score,rank\n0,1,3\n1,2,2\n2,3,1\n", [], "'score' and 'rank' could both be"),
+        ("episode,score\nbob_1,1\nbob_2,2\nbob_3,3\n", ["alice_1", "alice_2", "alice_3"], "as the demonstrations"),
+        ("episode,score\nbob_1,1\nann_2,2\nbob_3,3\n", ["ann_1", "bob_2", "bob_3"], "as the demonstrations"),
+        ("episode,score\nbob_1,1\nann_2,2\nbob_3,3\n", [], "from 0 or from 1"),
+        ("episode\tscore\n0\t1,200\n1\t950\n2\t3\n", [], "line 2, score is '1,200', which may be 1.2 or 1200"),
+        ("episode;score\n0;950\n1;1.200\n2;3,5\n", [], "line 3, score is '1.200', which may be 1.2 or 1200"),
+        ('episode,score\n0,"1,200"\n1,950\n2,3\n', [], "may be 1.2 or 1200"),
+        ("episode,score\n0,1,5\n1,2\n2,3\n", [], "line 2 has more cells"),
         ("1\n2\n3\n", [], "as in: episode,score"),
     ],
 )
@@ -82,11 +94,30 @@ def test_scores_teach_what_noise_cannot(learner, source):
     assert fast > slow + 0.5 and drasrl_bench.load_results("out").answers.tolist() == [6]
 
 
+def test_python_gives_scores_as_a_list_or_an_array_in_the_order_of_the_episodes(capsys):
+    options = {
+        "env": toy.ID,
+        "demos": pushes(),
+        "out": "out",
+        "set": [*SMALL, "reward.judged_updates=1"],
+        "debug": True,
+    }
+    drasrl_bench.learn(scores=[5, None, 3, 2, 1, 0], **options)
+    (stored,) = Path("out/.cache/artifacts").glob("demos-*/episodes.npz")
+    np.testing.assert_equal(np.load(stored)["episode_scores"], scores := np.array([5, np.nan, 3, 2, 1, 0]))
+    drasrl_bench.learn(scores=scores, **options)
+    drasrl_bench.run("out/suite.yaml", out="out")
+    assert capsys.readouterr().err.count("all done already") == 2
+
+
 def test_rewards_in_a_file_serve_only_if_the_user_says_so_and_bad_scores_stop_the_job_before_any_work():
     options = {"env": toy.ID, "demos": pushes(rewards=FORCES.repeat(50).reshape(6, 50)), "out": "out"}
     for more, message in (
         ({"learner": "trex"}, "from the order of episodes alone"),
         ({"scores": "success"}, "no flags of success"),
+        ({"scores": [1, 2]}, "scores: it has 2 scores, and the demonstrations have 6"),
+        ({"scores": {"a": 1}}, "scores: give one finite number"),
+        ({"scores": np.ones((6, 2))}, "scores: give one finite number"),
         ({"scores": "gone.csv"}, "there is no file gone.csv"),
         ({"scores": write("s.csv", "episode,score\n0,1\n")}, "1 rows, and the demonstrations have 6"),
     ):

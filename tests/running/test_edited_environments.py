@@ -6,14 +6,17 @@ import uuid
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 from drasrl_bench.envs.base import EnvSpec
-from drasrl_bench.envs.fingerprint import fingerprint
+from drasrl_bench.envs.fingerprint import Fingerprint, fingerprint
 from drasrl_bench.envs.mujoco import MujocoEnvironment
+from drasrl_bench.opened import content_hash
 from drasrl_bench.running.plan import make_plan
 from drasrl_bench.running.store import Store
-from support import cells, plan_of, run_here, tiny_suite, write
+from drasrl_bench.training.stage_run import Observer
+from support import cells, environment, plan_of, run_here, tiny_suite, write
 
 # The gain counts from step 45 on, which the few seeded steps of a fingerprint never reach.
 CLASS = """
@@ -98,6 +101,77 @@ def test_a_copy_elsewhere_is_done_and_an_edit_is_not(layout, name, monkeypatch, 
     plan = plan_of(suite)
     assert [node.stage for node in plan.missing] == ["demos", "bc", "evaluation"]
     assert "environment has been edited" in plan.conflicts[0]
+
+
+LATE = CLASS.format(gain="return 1").replace("self.factor if", f"json.loads({BESIDE})['gain'] if") + OWN
+AT_IMPORT = CLASS.format(gain="return GAIN") + f"GAIN = json.loads({BESIDE})['gain']" + OWN
+IN_ONE_PROCESS = {
+    "a string entry point": LAYOUTS["a string entry point"],
+    "a module that it imports": {
+        "NAME.py": "from NAME_base import Task\nimport gymnasium as gym\nif 'NAME-v0' not in gym.registry:"
+        " gym.register('NAME-v0', Task, max_episode_steps=50)",
+        "NAME_base.py": PLAIN,
+    },
+    "a file that is read at import": {"NAME.py": AT_IMPORT, "config.json": '{"gain": 1234}'},
+    "a file that is first opened late": {"NAME.py": LATE, "config.json": '{"gain": 1234}'},
+}
+
+
+@pytest.mark.parametrize("layout", IN_ONE_PROCESS)
+def test_an_edit_reaches_a_process_that_has_run_the_environment(layout, name):
+    files = [
+        write(file.replace("NAME", name), text.replace("NAME", name)) for file, text in IN_ONE_PROCESS[layout].items()
+    ]
+    suite = tiny_suite(f"{SMALL}\nenvs: {{Cart: {{id: '{name}:{name}-v0'}}}}")
+
+    def last_rewards():
+        key = run_here(suite, force=True)["BC"].stages["demos"].key
+        return np.load(f"results/.cache/artifacts/demos-{key}/episodes.npz")["rewards"][45:50]
+
+    before = last_rewards()
+    files[-1].write_text(files[-1].read_text().replace("1234", "0"))
+    assert before.all() and not last_rewards().any()
+
+
+def test_a_checkpoint_is_dropped_once_a_file_that_it_rests_on_is_edited(name):
+    class Stopper(Observer):
+        def progress(self, done, total, unit, values):
+            if unit == "steps" and done == total:
+                raise KeyboardInterrupt
+
+    write(f"{name}.py", LATE.replace("NAME", name))
+    write("config.json", '{"gain": 1}')
+    suite = tiny_suite(f"{SMALL}\nenvs: {{Cart: {{id: '{name}:{name}-v0'}}}}")
+    settings = "demos.steps=512", "compute.checkpoint_seconds=0"
+    with pytest.raises(KeyboardInterrupt):
+        run_here(suite, *settings, observer=Stopper())
+    assert list(Path("results/.cache/partial").glob("demos-*/checkpoint*"))
+    write("config.json", '{"gain": -1}')
+    assert not any("resumed" in warning for warning in run_here(suite, *settings)["BC"].warnings)
+
+
+def test_a_large_file_counts_by_its_content():
+    with Path("terrain.bin").open("wb") as file:
+        file.truncate(2**28 + 1)
+    before = content_hash(Path("terrain.bin"))
+    with Path("terrain.bin").open("r+b") as file:
+        file.seek(2**27)
+        file.write(b"1")
+    assert Fingerprint(behaviour=None, files={"terrain.bin": before}).edited_files() == ["terrain.bin"]
+
+
+def test_a_notebooks_environment_is_known_by_its_settings_and_its_registration_too(name):
+    cell = {"__name__": "__main__"}
+    exec("import types\nCONFIG = types.SimpleNamespace(gain=1)" + CLASS.format(gain="return CONFIG.gain"), cell)
+
+    def key(**kwargs):
+        gym.registry.pop(f"{name}-v0", None)
+        gym.register(f"{name}-v0", lambda **given: cell["Task"](**given), max_episode_steps=50, kwargs=kwargs)
+        return fingerprint(environment(f"{name}-v0")).key
+
+    first, again, registered_otherwise = key(), key(), key(file="other")
+    cell["CONFIG"].gain = 2
+    assert first == again and len({first, registered_otherwise, key()}) == 3
 
 
 def test_behaviour_tells_an_edit_that_no_file_shows_and_its_seeds_are_not_pooled(name, monkeypatch, cli):

@@ -3,8 +3,17 @@ const plots = new Map();
 const views = new Map();
 let state = null;
 let current = null;
-let saving = false;
-let sent = 0;
+// The episode as it stood when it was shown, so that the server can tell a change from another tab.
+let seen = null;
+// By episode: texts that could not be saved, and why; and answers that are on their way.
+const drafts = new Map();
+const unsaved = new Map();
+const sending = new Map();
+let queue = Promise.resolve();
+let saves = 0;
+let skippedAt = -Infinity;
+let paused = false;
+const DOUBLE_CLICK_MS = 600;
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -41,9 +50,10 @@ function redrawPlots() {
 
 function viewOf({ file }) {
   if (file.endsWith(".mp4")) {
-    const video = element("video", { src: `media/${file}`, autoplay: true, loop: true, muted: true, playsInline: true });
+    const video = element("video", { src: `media/${file}`, autoplay: !paused, loop: true, muted: true, playsInline: true });
     // The controls would cover the picture.
-    video.onpointerenter = video.onpointerleave = (event) => (video.controls = event.type === "pointerenter");
+    video.onpointerenter = video.onpointerleave = (event) => (video.controls = event.type === "pointerenter" && event.pointerType === "mouse");
+    video.onclick = () => video.controls || (video.paused ? video.play() : video.pause());
     return video;
   }
   const view = element("div", { className: "plots" });
@@ -61,98 +71,200 @@ function fill(id, key, make) {
   $(id).replaceChildren(...make());
 }
 
+// A decimal comma is read, but 1,200 could as well be twelve hundred.
+function numberIn(text) {
+  const plain = text.trim().replace("−", "-");
+  const clear = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?$/i.test(plain) && !/^[-+]?[1-9]\d{0,2},\d{3}$/.test(plain);
+  return clear ? Number(plain.replace(",", ".")) : NaN;
+}
+
+const episodes = () => state.episodes.map((one) => (sending.has(one.number) ? { ...one, open: false, score: sending.get(one.number) } : one));
+const episodeOf = (number) => episodes().find((one) => one.number === number);
+const isTyped = () => current !== null && $("score").value.trim() !== String(seen.score ?? "");
+
+function nextOpen() {
+  const open = state.finished ? [] : episodes().filter((one) => one.open);
+  return (open.find((one) => one.number > (current ?? -1)) ?? open[0])?.number;
+}
+
 function showAnchors() {
-  const scored = state.episodes.filter((one) => one.score !== null && one.number !== current).sort((a, b) => b.score - a.score);
-  const typed = $("score").valueAsNumber;
+  const scored = episodes().filter((one) => one.score !== null && one.number !== current).sort((a, b) => b.score - a.score);
+  const typed = numberIn($("score").value);
   const above = Number.isNaN(typed) ? scored[scored.length >> 1] : scored.findLast((one) => one.score >= typed);
   const below = Number.isNaN(typed) ? scored.at(-1) : scored.find((one) => one.score < typed);
-  const anchors = [...new Set([scored[0], above, below])].filter(Boolean);
-  $("beside").hidden = current === null || !anchors.length;
-  fill("anchors", anchors, () =>
-    anchors.map((one) => element("figure", {}, element("figcaption", {}, element("strong", {}, String(one.score)), ` · episode ${one.number + 1}`), viewOf(one))),
+  const anchors = current === null ? [] : [...new Set([scored[0], above, below])].filter(Boolean);
+  $("beside").hidden = !anchors.length;
+  fill("anchors", anchors.map((one) => [one.file, one.score]), () =>
+    anchors.map((one) => element("figure", {}, element("figcaption", {}, element("strong", {}, String(one.score)), ` for episode ${one.number + 1}`), viewOf(one))),
   );
 }
 
-function show(number) {
-  const episode = state.finished ? undefined : state.episodes.find((one) => one.number === number);
-  const moved = current !== (episode?.number ?? null);
-  current = episode?.number ?? null;
-  const answered = state.episodes.filter((one) => !one.open).length;
-  const waiting = state.episodes.length - answered;
-  const done = state.finished || answered >= state.total;
+function statusText(done, waiting) {
+  const later = `\nTo change a score, edit ${state.answers} and give the same command again.`;
+  if (state.outcome) return state.outcome + later;
+  if (state.trained) return "Training has ended, and the policy is being evaluated. The verdict will appear here.";
+  if (done) return "That was all. Your answers are saved, and training goes on by itself. The verdict will appear here.";
+  return waiting ? "" : "Training on your answers. The next episodes will appear here.";
+}
+
+function draw() {
+  const all = episodes();
+  const episode = episodeOf(current);
+  const answered = all.filter((one) => !one.open).length;
+  const waiting = all.length - answered;
+  const done = state.finished || state.trained || answered >= state.total;
   $("job").textContent = state.job;
   Object.assign($("progress"), { max: state.total, value: answered });
-  $("left").textContent = done ? "None left" : `${state.total - answered} left, ${waiting} in this round`;
-  $("finish").hidden = done;
+  $("left").textContent = done ? `${answered} answered` : `${state.total - answered} left, ${waiting} in this round`;
+  $("finish").hidden = $("intro").hidden = done;
   $("question").hidden = !episode;
-  $("status").textContent = done
-    ? "That was all. Your answers are saved, and training goes on by itself. You may close this page."
-    : waiting
-      ? ""
-      : "Training on your answers. The next episodes will appear here.";
+  $("pause").hidden = !episode?.file.endsWith(".mp4");
+  $("status").textContent = statusText(done, waiting);
+  $("unsaved").textContent = [...unsaved].map(([number, why]) => `Episode ${number + 1}: That was not saved. ${why}`).join(" ");
   fill("shown", episode?.file ?? null, () => (episode ? [viewOf(episode)] : []));
-  if (episode && moved) {
-    $("title").textContent = `Episode ${episode.number + 1}`;
-    $("score").value = episode.score ?? "";
-    $("score").focus({ preventScroll: true });
-    $("score").select();
-  }
-  fill("all", [state.episodes, current, state.finished], () =>
-    state.episodes.map((one) =>
-      element("button", { type: "button", disabled: state.finished, ariaCurrent: String(one.number === current), onclick: () => show(one.number) },
+  const listed = all.filter((one) => !(one.open && state.finished));
+  fill("all", [listed, current, state.trained], () =>
+    listed.map((one) =>
+      element("button", { type: "button", disabled: state.trained, ariaCurrent: String(one.number === current), onclick: () => leaveFor(one.number) },
         `${one.number + 1}: ${one.open ? "open" : (one.score ?? "skipped")}`),
     ),
   );
   showAnchors();
 }
 
-const firstOpen = () => state.episodes.find((one) => one.open)?.number;
+function show(number) {
+  seen = (state.trained ? undefined : episodeOf(number)) ?? null;
+  current = seen?.number ?? null;
+  $("title").textContent = seen ? `Episode ${current + 1}` : "";
+  $("score").value = drafts.get(current) ?? seen?.score ?? "";
+  draw();
+  $("score").focus({ preventScroll: true });
+  $("score").select();
+}
+
+// What is being typed stays. Otherwise the page follows the run, and other tabs.
+function take(fresh) {
+  state = fresh;
+  if (state.trained && isTyped()) unsaved.set(current, `Training had ended before ${$("score").value} was entered.`);
+  if (state.trained || current === null) return show(nextOpen());
+  if (!isTyped() && episodeOf(current)?.version !== seen.version) return show(seen.open ? nextOpen() : current);
+  draw();
+}
+
+const STOPPED = "The run has stopped, and your earlier answers are kept. Give the same command again, and open the address that it prints.";
 
 async function call(path, body) {
-  const saves = body !== undefined;
-  const turn = ++sent;
+  const options = body === undefined ? {} : { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   try {
-    const options = saves ? { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) } : {};
-    const response = await fetch(path, options);
-    const answer = await response.json();
-    if (turn !== sent) return;
-    $("problem").textContent = response.ok ? "" : `${saves ? "That was not saved. " : ""}${answer.problem}`;
-    if (!response.ok) return;
-    state = answer;
-    show(saves ? firstOpen() : (current ?? firstOpen()));
+    return await (await fetch(path, options)).json();
   } catch {
-    if (!saves && (state?.finished || state?.episodes.filter((one) => !one.open).length >= state?.total)) return;
-    $("problem").textContent =
-      `${saves ? "That was not saved. " : ""}The run has stopped, and your earlier answers are kept. ` +
-      "Give the same command again, and open the address that it prints.";
+    return { problem: STOPPED };
   }
 }
 
-async function save(path, body) {
-  if (saving) return;
-  saving = true;
-  await call(path, body);
-  saving = false;
+// The page moves on at once, so that a quick typist's next keys go to the next episode.
+function send(score) {
+  const [number, text, before] = [current, $("score").value, seen];
+  const resent = sending.has(number) || unsaved.has(number);
+  sending.set(number, score);
+  drafts.delete(number);
+  unsaved.delete(number);
+  saves++;
+  queue = queue.then(async () => {
+    const version = (resent ? state.episodes.find((one) => one.number === number) : null)?.version ?? before.version;
+    const answer = await call(`answer/${number}?version=${encodeURIComponent(version)}`, score);
+    const fresh = answer.problem ? await call("state") : answer;
+    saves++;
+    if (sending.get(number) === score) sending.delete(number);
+    if (!answer.problem) return take(fresh);
+    if (!fresh.problem) state = fresh;
+    drafts.set(number, text);
+    unsaved.set(number, answer.problem);
+    if (isTyped() || (current !== null && !fresh.problem && !seen.open)) draw();
+    else show(number);
+  });
+}
+
+function refuse(why) {
+  unsaved.set(current, why);
+  draw();
+  $("score").focus();
+  return false;
+}
+
+function save() {
+  const score = numberIn($("score").value);
+  if (Number.isNaN(score)) return refuse("Type one number, such as 7.5 or 1200, with no thousands separator.");
+  send(score);
+  return true;
+}
+
+// A typed score is saved before the page leaves it.
+const settled = () => !isTyped() || !$("score").value.trim() || save();
+
+function leaveFor(number) {
+  if (number !== undefined && settled()) show(number);
 }
 
 function move(by) {
-  const numbers = state.episodes.map((one) => one.number);
-  show(numbers[(current === null ? numbers.length : numbers.indexOf(current)) + by] ?? current);
+  const numbers = episodes().filter((one) => !(one.open && state.finished)).map((one) => one.number);
+  leaveFor(numbers[(current === null ? numbers.length : numbers.indexOf(current)) + by]);
 }
 
-$("question").onsubmit = (event) => {
+function skip(event) {
+  if (current === null || event.detail > 1 || performance.now() - skippedAt < DOUBLE_CLICK_MS) return $("score").focus();
+  if ($("score").value.trim()) return refuse("To skip an episode that has a score, first empty the field.");
+  skippedAt = performance.now();
+  send(null);
+  show(nextOpen());
+}
+
+function finish() {
+  const scored = episodes().filter((one) => !one.open && one.number >= state.total - state.for_verdict).length;
+  const verdict = scored < state.for_verdict ? ` This task has no reward, so its verdict rests on your scores of the last ${state.for_verdict} episodes. Without them there is NO VERDICT.` : "";
+  if (!settled()) return;
+  if (isTyped()) show(nextOpen());
+  if (!confirm(`Ask no more? Training goes on with the answers so far.${verdict}`)) return;
+  queue = queue.then(async () => {
+    if (unsaved.size && drafts.size) return;
+    const fresh = await call("finish", null);
+    saves++;
+    $("problem").textContent = fresh.problem ?? "";
+    if (!fresh.problem) (state = fresh), show(undefined);
+  });
+}
+
+async function poll(path) {
+  const turn = saves;
+  const fresh = await call(path);
+  const missed = "The run has ended, and its verdict is in the terminal.";
+  $("problem").textContent = fresh.problem === STOPPED && state?.trained ? missed : (fresh.problem ?? "");
+  if (fresh.problem === STOPPED) $("status").textContent = "";
+  if (fresh.problem) return setTimeout(() => poll("state"), 1000);
+  if (turn === saves && !sending.size) take(fresh);
+  if (!state?.outcome) poll("state?wait");
+}
+
+$("form").onsubmit = (event) => {
   event.preventDefault();
-  save(`answer/${current}`, $("score").valueAsNumber);
+  // An empty field here is the second half of a double click or a double Enter.
+  if (current !== null && $("score").value.trim() && save()) show(nextOpen());
+  $("score").focus({ preventScroll: true });
 };
-$("skip").onclick = () => current !== null && save(`answer/${current}`, null);
-$("finish").onclick = () => confirm("Ask no more? Training goes on with the answers so far.") && save("finish", null);
+$("skip").onclick = skip;
+$("finish").onclick = finish;
+$("pause").onclick = () => {
+  paused = !paused;
+  $("pause").textContent = paused ? "Play" : "Pause";
+  for (const video of document.querySelectorAll("video")) paused ? video.pause() : video.play();
+};
 $("score").oninput = showAnchors;
 document.onkeydown = (event) => {
-  const action = { s: $("skip").onclick, p: () => move(-1), n: () => move(1) }[event.key.toLowerCase()];
-  if (!action || !state || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const action = { s: skip, p: () => move(-1), n: () => move(1) }[event.key.toLowerCase()];
+  if (!action || !state || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  action();
+  if (!event.repeat) action(event);
 };
+window.onbeforeunload = (event) => void ((isTyped() || sending.size) && event.preventDefault());
 
-call("state");
-setInterval(() => saving || call("state"), 1000);
+poll("state");

@@ -1,8 +1,8 @@
 """`policy`: a policy, by an RL backend, on the shaped learned reward or on a baseline's."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from drasrl_bench.episodes import npz
 from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.feedback.inquiry import Inquiry
 from drasrl_bench.feedback.settings import FeedbackSettings
-from drasrl_bench.pipeline.judging import check_judge, inquiry_of
+from drasrl_bench.pipeline.judging import check_judge, with_a_judge
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
 from drasrl_bench.pipeline.stages.demos import Demos
@@ -93,9 +93,7 @@ class PolicyStage(Stage):
 
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
-        if not setup.method.reward:
-            check_judge(setup.section(FeedbackSettings), setup.environment)
-        return []
+        return [] if setup.method.reward else check_judge(setup.section(FeedbackSettings), setup.environment)
 
     @classmethod
     def planned_steps(cls, setup: Setup) -> int:
@@ -142,27 +140,27 @@ class PolicyStage(Stage):
         )
         return rounds, judged
 
-    def _inquiry(self, task: Task) -> AbstractContextManager[Inquiry | None]:
-        if not (self.feedback and self.demos and self.ranked):
-            return nullcontext()
-        measured = any((self.ranked.noise_returns or {}).values()) or self.ranked.clone.success_rate is not None
-        return inquiry_of(task, self.feedback, npz.load(self.demos.file), self.settings.steps, not measured)
-
     def make(self, task: Task) -> TrainedPolicy:
+        if not (self.feedback and self.demos and self.ranked):
+            return self._train(task, None)
+        measured = any((self.ranked.noise_returns or {}).values()) or self.ranked.clone.success_rate is not None
+        demos, train = npz.load(self.demos.file), partial(self._train, task)
+        return with_a_judge(task, self.feedback, demos, self.settings.steps, not measured, train)
+
+    def _train(self, task: Task, inquiry: Inquiry | None) -> TrainedPolicy:
         backend, preparing = task.backend(), task.run("init")
         # Built first, so that its first weights are the same for every method.
         policy = backend.build(task.environment.spaces)
         if self.settings.init == "bc":
             self._start_from_the_clone(task, policy, preparing)
         model = task.load(self.reward.model, preparing) if self.reward else None
-        with self._inquiry(task) as inquiry:
-            run = task.run(steps=self.settings.steps)
-            run.parts |= {"inquiry": inquiry} if inquiry else {}
-            objective, judged = self._objective(task, model, run, inquiry)
-            curve = train_agent(backend, policy, task.environment, objective, run)
-            if inquiry and self.clone:
-                inquiry.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
-            zero_known, feedback = fixes_the_zero(judged()), inquiry.report() if inquiry else None
+        run = task.run(steps=self.settings.steps)
+        run.parts |= {"inquiry": inquiry} if inquiry else {}
+        objective, judged = self._objective(task, model, run, inquiry)
+        curve = train_agent(backend, policy, task.environment, objective, run)
+        if inquiry and self.clone:
+            inquiry.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
+        zero_known, feedback = fixes_the_zero(judged()), inquiry.report() if inquiry else None
         if inquiry and not judged():
             task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)

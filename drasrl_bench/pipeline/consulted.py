@@ -1,0 +1,52 @@
+"""What a stage read that its key cannot hold, since it is known only once the stage has run.
+
+That is the files which an environment or a judge opened along the way, and the judge's answers. An artifact, a
+checkpoint and a result each keep this record, and hold only while it does.
+"""
+
+import math
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from drasrl_bench.feedback.answers import AnswerSheet, same_order
+from drasrl_bench.opened import edited
+from drasrl_bench.pipeline.node import World
+
+SPREADSHEET_ROUNDING = 1e-5
+
+
+class UsedAnswers(BaseModel):
+    job: str
+    judge: str
+    scores: dict[str, float | None]
+    """By episode. None for one that was skipped or left open."""
+
+    def sheet(self, out: Path) -> AnswerSheet:
+        return AnswerSheet(out, self.job, self.judge)
+
+    def differ(self, out: Path) -> bool:
+        shown = self.sheet(out).scores()
+        then, now = (
+            [math.nan if (score := side.get(episode)) is None else score for episode in self.scores]
+            for side in (self.scores, shown)
+        )
+        return not same_order(then, now) or any(
+            abs(one - other) > SPREADSHEET_ROUNDING * abs(one) for one, other in zip(then, now, strict=True)
+        )
+
+
+class Consulted(BaseModel):
+    files: dict[str, str] = {}
+    """The hash of each."""
+    answers: UsedAnswers | None = None
+
+    def add(self, other: "Consulted") -> None:
+        self.files |= other.files
+        self.answers = self.answers or other.answers
+
+    def edited_files(self, world: World) -> list[str]:
+        return edited(self.files, world.spec.search_path)
+
+    def holds(self, world: World, out: Path) -> bool:
+        return not self.edited_files(world) and not (self.answers and self.answers.differ(out))
