@@ -16,15 +16,27 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECA
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A failed write to an open file names no file, and one to a temporary file names that: make it name `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or Path(error.filename).name.startswith(f".{path.name}.")):
+            error.filename, error.filename2 = str(path), None
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` once the block has written it. A failure leaves `path` as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
+        with writing(path):
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 

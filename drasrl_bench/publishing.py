@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.files import file_digest, write_text
+from drasrl_bench.files import file_digest, write_text, writing
 from drasrl_bench.locking import locked
 
 LOCK, WRITTEN = ".lock", ".written.json"
@@ -65,7 +65,7 @@ def replace_together(folder: Path, contents: Contents) -> None:
         for path, content in contents.items():
             if content is not None:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with _beside(path, token, "new").open("wb") as file:
+                with writing(path), _beside(path, token, "new").open("wb") as file:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())

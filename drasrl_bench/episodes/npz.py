@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from drasrl_bench.episodes.types import Episodes, Recording
+from drasrl_bench.files import writing
 
 FORMAT = 1
 
@@ -25,7 +26,7 @@ def save(path: Path, recording: Recording) -> None:
         "episode_successes": recording.successes,
         "episode_scores": recording.scores,
     }
-    with path.open("wb") as file:
+    with writing(path), path.open("wb") as file:
         np.savez_compressed(file, **{name: array for name, array in arrays.items() if array is not None})
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from drasrl_bench.arguments import Location, several
 from drasrl_bench.episodes.options import parse_map
 from drasrl_bench.errors import InputError
-from drasrl_bench.files import bundled
+from drasrl_bench.files import bundled, writing
 from drasrl_bench.suite.loading import Suite, structure
 from drasrl_bench.suite.located import Assignments, Located, Place, located, nest, read_assignments, read_yaml
 from drasrl_bench.suite.writing import as_yaml, flatten
@@ -55,7 +55,8 @@ def as_a_file(demos: Location | Mapping[str, Any]) -> Iterator[tuple[str, bytes 
             Path(folder, ARRAYS).resolve(),
             dict[str, Any](sorted(_named_arrays(demos), key=lambda pair: pair[0])),
         )
-        np.savez_compressed(file, **arrays)
+        with writing(file):
+            np.savez_compressed(file, **arrays)
         try:
             yield str(file), file.read_bytes()
         except InputError as error:
