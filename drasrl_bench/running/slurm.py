@@ -5,17 +5,20 @@ So no two tasks want the same lock, and none holds a node while it waits.
 """
 
 import math
+import os
 import shlex
 import shutil
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from drasrl_bench.errors import InputError, JobError, require
 from drasrl_bench.files import digest, write_text
+from drasrl_bench.names import counted
 from drasrl_bench.pipeline.methods import STAGES
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.reporting.results import read_result
@@ -79,6 +82,24 @@ def _reason(ledger: Ledger, name: str) -> str:
     return "Slurm ended its task: it was cancelled, ran out of memory, or reached its time limit too often."
 
 
+@contextmanager
+def _outside_any_allocation() -> Iterator[None]:
+    """Run within `salloc` or a batch job, `sbatch` would hand that one's memory, cores and tasks on to ours."""
+    kept = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")  # these say how to reach the cluster
+    names = [name for name in os.environ if name.startswith(("SLURM_", "SLURMD_", "SUBMITIT_")) and name not in kept]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _on_its_device(work: Node | Job, command: Command, slurm: SlurmSettings) -> Command:
+    """A task that was given a GPU for its frames fails where that cannot be used, rather than take days on the CPU."""
+    world = work.world if isinstance(work, Node) else work.origin.world
+    return replace(command, device="cuda") if slurm.gpus and command.device == "auto" and world.frames else command
+
+
 def _submit(
     tasks: Sequence[_Task], label: str, after: set[str], ledger: Ledger, slurm: SlurmSettings
 ) -> dict[str, str]:
@@ -110,7 +131,8 @@ def _submit(
     for name in names:
         ledger.failure(name).unlink(missing_ok=True)
     try:
-        submitted = executor.submit_array(tasks)
+        with _outside_any_allocation():
+            submitted = executor.submit_array(tasks)
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the {label} tasks: {str(error).strip()}") from error
     for name, job in zip(names, submitted, strict=True):
@@ -144,7 +166,7 @@ def _submit_all(plan: Plan, command: Command, slurm: SlurmSettings, ledger: Ledg
             tasks = [
                 _Task(
                     replace(work, path=work.path.resolve()) if isinstance(work, Job) and work.path else work,
-                    command,
+                    _on_its_device(work, command, slurm),
                     [node for node in _needs(work) if node in makers],
                 )
                 for work in works[start : start + slurm.max_array]
@@ -169,6 +191,12 @@ def run_on_slurm(plan: Plan, command: Command, slurm: SlurmSettings, display: Di
         )
     store, ledger = Store(command.cache), Ledger(command.cache)
     command = replace(command, longest_checkpoint_gap=slurm.minutes * 60 / 6)
+    on_the_cpu = sum(_on_its_device(job, command, slurm).device in ("auto", "cpu") for job in plan.pending)
+    if slurm.gpus and on_the_cpu:
+        display.say(
+            f"warning: the CPU will run {counted(on_the_cpu, 'job')}, although each task asks for a GPU: only frames"
+            " go to one by default. Give --device cuda to use it, or --gpus 0."
+        )
     with store.lock("slurm"):
         ids = _submit_all(plan, command, slurm, ledger, display)
     awaited = {
