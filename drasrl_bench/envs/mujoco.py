@@ -1,12 +1,15 @@
-"""MuJoCo locomotion: the physics of all simulators in one call, and their rules in numpy."""
+"""MuJoCo locomotion: the physics of all simulators in one call, and their rules in numpy.
+
+That call came with MuJoCo 4.2. With an older release, Gymnasium steps the copies one by one.
+"""
 
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
 from drasrl_bench.envs.base import CLIP_SECONDS, Clip, EnvSpec, Outcome, Simulator
 from drasrl_bench.envs.gym import GymEnvironment
@@ -14,6 +17,7 @@ from drasrl_bench.envs.locomotion import TASKS, Rules
 
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _TORSO = 1
+BATCHED = find_spec("mujoco.batch") is not None
 
 
 class MujocoEnvironment(GymEnvironment):
@@ -32,7 +36,7 @@ class MujocoEnvironment(GymEnvironment):
         return {"shaping": {"control_cost": self.spec.kwargs.get("ctrl_cost_weight", self._task.control_cost)}}
 
     def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
-        if not self._standard:
+        if not (self._standard and BATCHED):
             return super()._simulator(seeds, threads, time_limit)
         kind = ContactSimulator if self._task.contact_cost else MujocoSimulator
         return kind(self.make().unwrapped, self._task, seeds, threads, time_limit)
@@ -89,6 +93,8 @@ class MujocoSimulator(Simulator):
     """Equal to the Gymnasium task `env` step for step. That task itself draws each episode's first state."""
 
     def __init__(self, env: Any, task: Rules, seeds: Sequence[int], threads: int, time_limit: int) -> None:
+        from mujoco.batch import Batch
+
         self._env, self._task, self._time_limit = env, task, time_limit
         self._batch = Batch(env.model, len(seeds), threads)
         self._positions, self._velocities, self._controls = self._batch.qpos, self._batch.qvel, self._batch.ctrl

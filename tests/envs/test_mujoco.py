@@ -4,8 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from drasrl_bench.envs.copies import GymSimulator
 from drasrl_bench.envs.locomotion import TASKS
-from support import environment
+from drasrl_bench.envs.mujoco import BATCHED
+from support import environment, random_play
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -39,6 +41,7 @@ def test_hopper_with_zero_actions_falls_after_141_steps():
 
 
 @pytest.mark.parametrize("name", ["Hopper-v5", "Ant-v5"])
+@pytest.mark.skipif(not BATCHED, reason="Gymnasium's copies do not give their state")
 def test_a_restored_simulator_goes_on_exactly_with_any_number_of_threads(name):
     env, rng = environment(name, max_episode_steps=20), np.random.default_rng(0)
     first, second = env.simulator([1, 2, 3]), env.simulator([7, 8, 9], threads=2)
@@ -62,3 +65,12 @@ def test_keyword_arguments_that_change_the_rules_are_obeyed():
 def test_mujocos_deprecation_warning_stays_off_the_screen_and_the_disk(capfd, tmp_path):
     environment("HalfCheetah-v5").simulator([0])
     assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
+
+
+def test_without_batched_physics_gymnasium_plays_the_same_episodes(monkeypatch):
+    env = environment("Hopper-v5")
+    usual = random_play(env, 4)
+    monkeypatch.setattr("drasrl_bench.envs.mujoco.BATCHED", False)
+    slower = random_play(env, 4)
+    assert isinstance(env.simulator([0]), GymSimulator)
+    assert slower.episodes.sha256() == usual.episodes.sha256() and np.array_equal(slower.rewards, usual.rewards)
