@@ -111,7 +111,7 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env, reward: Reward) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, reward=reward, _disable_deepcopy=True)
         gym.Wrapper.__init__(self, env := _as_trained_on(env, reward._spaces))
-        given = spaces_of(env, (reward._spaces.action_low, reward._spaces.action_high))
+        given = spaces_of(env)
         ours, theirs = (
             f"observations of shape {spaces.observation_shape} and {'discrete' if spaces.discrete else 'continuous'}"
             f" actions of size {spaces.action_size}"

@@ -11,6 +11,7 @@ import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 
 from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Outcome, Simulator
+from drasrl_bench.envs.bounds import with_bounds
 from drasrl_bench.envs.gym_spaces import with_mask
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.spaces import Layout, Spaces
@@ -68,7 +69,8 @@ class AtariEnvironment(Environment):
         except (TypeError, RuntimeError) as error:
             raise InputError(f"ALE cannot start it with the keyword arguments {spec.kwargs}.") from error
         layout = Layout(kind="frames", shape=(FRAME_STACK, 84, 84))
-        self.spaces = with_mask(Spaces(layout=layout, frame_stack=FRAME_STACK, action_count=action_count), rows)
+        spaces = Spaces(layout=layout, frame_stack=FRAME_STACK, action_count=action_count)
+        self.spaces = with_mask(with_bounds(spaces, spec.action_bounds), rows)
 
     def _vector_env(self, count: int, threads: int, time_limit: int, **picture: Any) -> AtariVectorEnv:
         return AtariVectorEnv(

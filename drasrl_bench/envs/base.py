@@ -30,7 +30,7 @@ class EnvSpec(Settings):
     mask_rows: tuple[tuple[int, int], ...] | None = None
     """Inclusive ranges of frame rows that show the score."""
     action_bounds: Bounds | None = None
-    """The lowest and the highest action, where the environment has no bound: a number each, or a list each."""
+    """The lowest and the highest action worth trying, within the space's bounds: a number each, or a list each."""
     search_path: tuple[str, ...] = Field(default=(), exclude=True)
     """Folders in which to look for the module of `module:Id`."""
     step_seconds: float | None = Field(default=60, gt=0, le=10**6, exclude=True)
@@ -78,7 +78,7 @@ class Outcome:
     truncated: np.ndarray
     life_lost: np.ndarray | None = None
     success: np.ndarray | None = None
-    """`is_success` as 0 or 1, and NaN where it is not reported."""
+    """`is_success` or `success` as 0 or 1, and NaN where it is not reported."""
     info: list[dict[str, float]] | None = None
     """The other numbers in each one's `info`, from a simulator that has any and `keeps_info`."""
 
@@ -137,6 +137,9 @@ class Environment(ABC):
     spec: EnvSpec
     spaces: Spaces
     time_limit: int
+    """The steps of an episode that the task does not end."""
+    imposed_limit: int | None = None
+    """Where the environment truncates its own episodes: the steps after which we do, should it not."""
     version: str
     """Changes when the simulator may behave differently. It is part of every key."""
     source: Literal["library", "module", "process"] = "library"
@@ -155,7 +158,7 @@ class Environment(ABC):
         self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None, exact: bool = False
     ) -> Simulator:
         """With `exact`, observations are not rounded to the float32 that models take."""
-        simulator = self._simulator(seeds, threads, time_limit or self.time_limit)
+        simulator = self._simulator(seeds, threads, time_limit or self.imposed_limit or self.time_limit)
         simulator.tally = self.tally
         if not exact:
             simulator.observations = rounded(simulator.observations)

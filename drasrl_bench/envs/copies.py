@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from drasrl_bench.envs.base import Outcome, Simulator
-from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.errors import JobError, PassingError, describe_with_line
 from drasrl_bench.spaces import Spaces
 
 
@@ -47,7 +47,16 @@ def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
         signal.signal(signal.SIGALRM, before)
 
 
-def _numbers(info: dict[Any, Any]) -> dict[str, float]:
+def _success(info: dict[Any, Any]) -> tuple[str | None, float]:
+    """The key of the flag, and 0, 1 or NaN. A `success` that is no flag, such as a share, is a number like others."""
+    if "is_success" in info:
+        return "is_success", info["is_success"]
+    if "success" in info and np.ravel(np.array(info["success"], dtype=object)).tolist() in ([0], [1]):
+        return "success", np.asarray(info["success"]).item()
+    return None, math.nan
+
+
+def _numbers(info: dict[Any, Any], but: str | None) -> dict[str, float]:
     numeric = int, float, np.bool_, np.integer, np.floating
     single = {
         name: value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
@@ -56,7 +65,7 @@ def _numbers(info: dict[Any, Any]) -> dict[str, float]:
     return {
         str(name): float(value)
         for name, value in single.items()
-        if isinstance(value, numeric) and math.isfinite(value) and name != "is_success"
+        if isinstance(value, numeric) and math.isfinite(value) and name != but
     }
 
 
@@ -83,7 +92,9 @@ class GymSimulator(Simulator):
         except (Exception, Hung) as error:
             cause = str(error) if isinstance(error, Hung) else describe_with_line(error)
             when = f"step {self._ages[self._slot]:,} of an episode" if self._ages[self._slot] else "a reset"
-            raise JobError(f"The environment {self._name} failed at {when}: {cause}") from error
+            # What it gave may follow from the policy. A stall or an exception, as of a lost connection, need not recur.
+            kind = JobError if isinstance(error, JobError) else PassingError
+            raise kind(f"The environment {self._name} failed at {when}: {cause}") from error
 
     def _converted(self, observation: Any) -> np.ndarray:
         try:
@@ -142,9 +153,9 @@ class GymSimulator(Simulator):
                     observation if ready else self._converted(observation),
                     self._number(reward),
                 )
-                success[slot] = info.get("is_success", math.nan)
+                flag, success[slot] = _success(info)
                 if self.keeps_info:
-                    numbers.append(_numbers(info))
+                    numbers.append(_numbers(info, but=flag))
             self.observations = self._finite(reached).copy()
             for self._slot in np.flatnonzero(terminated | truncated).tolist():
                 restart_alarm()

@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -13,11 +13,14 @@ import gymnasium as gym
 import numpy as np
 
 from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Simulator
+from drasrl_bench.envs.bounds import with_bounds
 from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
 from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
 from drasrl_bench.envs.spreading import Helpers, OwnGenerators, Pace, measure_pace
-from drasrl_bench.errors import InputError, describe_with_line, nearest
+from drasrl_bench.errors import InputError, JobError, describe_with_line, nearest
 from drasrl_bench.importing import import_from, no_bytecode
+
+LONGEST_EPISODE, TRIAL_EPISODES = 10_000, 3
 
 
 def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
@@ -82,14 +85,37 @@ class GymEnvironment(Environment):
         except (Exception, Hung) as error:
             raise InputError(f"it cannot be made: {describe_with_line(error)}") from error
         with env:
-            self.spaces = with_mask(spaces_of(env, spec.action_bounds), spec.mask_rows or ())
-            limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
-            if limit is None or limit < 1:
-                raise InputError("it has no time limit. Give one as the keyword argument max_episode_steps.")
-            self.time_limit = limit
+            self.spaces = with_mask(with_bounds(spaces_of(env), spec.action_bounds), spec.mask_rows or ())
             self.frames_per_second = self.steps_per_second = env.metadata.get("render_fps") or 30
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.version = self._version(type(env.unwrapped).__module__)
+        limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
+        if limit is None:
+            self.imposed_limit, limit = LONGEST_EPISODE, self._own_time_limit()
+        elif limit < 1:
+            raise InputError("it has no time limit. Give one above 0 as the keyword argument max_episode_steps.")
+        self.time_limit = limit
+
+    def _own_time_limit(self) -> int:
+        """The step at which it first truncates random play, or `LONGEST_EPISODE` if the task ends those episodes."""
+        rng = np.random.default_rng(0)
+        try:
+            with no_bytecode(), closing(self.copies([0], LONGEST_EPISODE, own_generators=True)) as simulator:
+                for _ in range(TRIAL_EPISODES):
+                    for length in range(1, LONGEST_EPISODE):
+                        outcome = simulator._step(self.spaces.random_actions(1, rng))
+                        if outcome.truncated[0]:
+                            return length
+                        if outcome.terminated[0]:
+                            break
+                    else:
+                        raise InputError(
+                            f"it has no time limit, and did not end an episode by itself within {LONGEST_EPISODE:,}"
+                            " steps. Give a limit as the keyword argument max_episode_steps."
+                        )
+        except JobError as error:
+            raise InputError(str(error)) from error
+        return LONGEST_EPISODE
 
     def _version(self, module: str) -> str:
         parts = [f"gymnasium {version('gymnasium')}"]
@@ -102,7 +128,7 @@ class GymEnvironment(Environment):
             return gym.make(self._registered, disable_env_checker=True, **(self.spec.kwargs | extra))
 
     def gymnasium_env(self) -> gym.Env:
-        return self.make()
+        return self.make(max_episode_steps=self.imposed_limit or self.time_limit)
 
     def copies(self, seeds: Sequence[int], time_limit: int, own_generators: bool = False) -> GymSimulator:
         """In this process."""
@@ -150,7 +176,7 @@ class GymEnvironment(Environment):
     def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
         with OwnGenerators(self._viewer, seed) as env:
             observation, total = env.reset(seed=seed)[0], 0.0
-            for step in range(self.time_limit):
+            for step in range(self.imposed_limit or self.time_limit):
                 action = self.spaces.native_action(act(self.spaces.layout.convert(observation)[None])[0])
                 observation, reward, terminated, truncated, _ = env.step(action)
                 total += math.nan if reward is None else float(np.asarray(reward).item())

@@ -7,14 +7,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.envs.base import Bounds
 from drasrl_bench.errors import InputError
 from drasrl_bench.spaces import Layout, Spaces
 
 SMALLEST_FRAME = 64
 MOST_COMBINATIONS = 4096
-UNBOUNDED = 1e30
-"""Many environments write the largest float for no bound."""
 
 
 def layout_of(space: gym.Space, nested: bool = False) -> Layout:
@@ -44,31 +41,13 @@ def _choices(space: gym.spaces.MultiDiscrete | gym.spaces.MultiBinary) -> tuple[
     return tuple(zip(space.start.ravel().tolist(), space.nvec.ravel().tolist(), strict=True))
 
 
-def _bounded(actions: gym.spaces.Box, bounds: Bounds | None) -> np.ndarray:
-    """(2, values): the space's own bounds, and the setting's where it has none."""
-    own = np.stack([actions.low.ravel(), actions.high.ravel()], dtype=np.float64)
-    if not (unbounded := np.abs(own) >= UNBOUNDED).any():
-        return own
-    if bounds is None:
-        raise InputError(
-            f"actions are {actions}, and random actions need finite bounds. Give the range worth trying as the setting"
-            " action_bounds, as in --set 'action_bounds=[-2, 2]'."
-        )
-    if any(np.size(side) not in (1, own.shape[1]) for side in bounds):
-        raise InputError(f"each side of action_bounds must be one number, or {own.shape[1]}.")
-    chosen = np.where(unbounded, [np.broadcast_to(side, own.shape[1]) for side in bounds], own)
-    if (chosen[0] >= chosen[1])[unbounded.any(axis=0)].any() or (np.abs(chosen) >= UNBOUNDED).any():
-        raise InputError("action_bounds must be finite, with each lower bound below its upper one.")
-    return chosen
-
-
 def _fits_float32(space: gym.Space) -> bool:
     if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
         return all(map(_fits_float32, space.values() if isinstance(space, gym.spaces.Dict) else space))
     return not isinstance(space, gym.spaces.Box) or np.can_cast(np.dtype(space.dtype), np.float32)
 
 
-def spaces_of(env: gym.Env, bounds: Bounds | None = None) -> Spaces:
+def spaces_of(env: gym.Env) -> Spaces:
     observations, actions = env.observation_space, env.action_space
     spaces = partial(
         Spaces,
@@ -90,7 +69,7 @@ def spaces_of(env: gym.Env, bounds: Bounds | None = None) -> Spaces:
         raise InputError(
             f"actions are {actions}; they must be Discrete, MultiDiscrete, MultiBinary, or a Box of floats."
         )
-    low, high = map(tuple, _bounded(actions, bounds).tolist())
+    low, high = (tuple(side.ravel().tolist()) for side in (actions.low, actions.high))
     typed: dict[str, Any] = {} if actions.dtype == np.float32 else {"action_dtype": str(actions.dtype)}
     return spaces(action_shape=actions.shape, action_low=low, action_high=high, **typed)
 

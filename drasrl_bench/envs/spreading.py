@@ -21,7 +21,7 @@ from numpy.random import mtrand
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
-from drasrl_bench.errors import JobError, describe_with_line
+from drasrl_bench.errors import JobError, PassingError, describe_with_line
 from drasrl_bench.seeding import global_state, global_state_kept
 from drasrl_bench.spaces import Spaces
 
@@ -129,7 +129,7 @@ class _Helper:
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
             self._process.join()
-            raise JobError(
+            raise PassingError(
                 f"The environment {self._name} ended its process, with status {self._process.exitcode}."
             ) from error
         if isinstance(answer, JobError):

@@ -133,7 +133,7 @@ class Recording:
     rewards: np.ndarray | None
     """(steps,) true rewards, or None where there are none."""
     successes: np.ndarray | None = None
-    """(episodes,) where the environment reports `is_success`."""
+    """(episodes,) where the environment reports `is_success` or `success`."""
     seed: int | None = None
     """The simulator seed from which the first episode can be played again."""
     info: list[dict[str, tuple[float, float]]] | None = None

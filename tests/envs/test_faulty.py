@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +12,7 @@ from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.toy import Cart
 from drasrl_bench.errors import JobError
+from drasrl_bench.running.store import Store
 from support import environment, random_play, tiny_suite
 
 FAULTS = {
@@ -69,3 +71,19 @@ def test_a_command_blames_the_environment(cli, at, status):
 def test_an_environment_that_changes_its_action_in_place_leaves_the_record_true():
     changed, usual = (random_play(env).episodes for env in (environment("Scribbler-v0"), environment()))
     assert changed.actions.all() and np.array_equal(changed.actions, usual.actions)
+
+
+@pytest.mark.parametrize(("fault", "kept"), [("hangs", True), ("raises", True), ("NaN", False)])
+def test_the_checkpoint_outlives_a_stall_but_not_what_the_policy_may_have_caused(fault, kept):
+    env, store = (
+        open_environment(EnvSpec(id="Faulty-v0", kwargs={"fault": fault, "at": 7}, step_seconds=0.3)),
+        Store(Path()),
+    )
+
+    def make(folder, scratch):
+        (scratch / "checkpoint").touch()
+        random_play(env)
+
+    with pytest.raises(JobError, match="failed at step 7"):
+        store.get("policy", "key", make)
+    assert (store.scratch("policy", "key") / "checkpoint").exists() == kept
