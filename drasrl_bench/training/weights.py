@@ -1,8 +1,9 @@
 """Reward models and policies on disk: safetensors, with what rebuilds them as JSON in the header."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import safetensors
 import safetensors.torch
@@ -18,6 +19,8 @@ from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.shaping import Shaping
 
 FORMAT = 2
+JITTER, JITTERED_TRIES = 1e-5, 16
+"""The jitter is about a hundred units in the last place of a float32."""
 _WITNESS = ("witness/observations", "witness/actions", "witness/outputs")
 
 
@@ -43,6 +46,14 @@ class Header(BaseModel):
             return fields | {"input_limit": 10.0, "shaping": shaping and {"limit": 10.0, **shaping}}
         return fields
 
+    @model_validator(mode="after")
+    def _with_the_bounds_that_held(self) -> Self:
+        """Release 0.1 stored action_bounds also where it did not apply them. The spaces say what the model has."""
+        if self.env and self.env.action_bounds is not None:
+            held = None if self.spaces.discrete else (self.spaces.action_low, self.spaces.action_high)
+            self.env = self.env.model_copy(update={"action_bounds": held})
+        return self
+
 
 @dataclass(frozen=True)
 class Witness:
@@ -54,8 +65,30 @@ class Witness:
 
     def agrees_with(self, module: nn.Module) -> bool:
         now, then = outputs_of(module, self.observations, self.actions), self.outputs
+
+        def within(slack: float) -> bool:
+            return now.shape == then.shape and torch.allclose(now, then, rtol=0, atol=slack, equal_nan=True)
+
         slack = 1e-3 * float(then.nan_to_num().abs().max()) + 1e-7
-        return now.shape == then.shape and torch.allclose(now, then, rtol=0, atol=slack, equal_nan=True)
+        return within(slack) or within(slack + self._rounding(module, now))
+
+    def _rounding(self, module: nn.Module, outputs: Tensor) -> float:
+        """How far the outputs move when each layer rounds otherwise, as it does on another processor.
+
+        Their own size does not tell: the rise of a potential is a small difference of large numbers.
+        """
+        generator = torch.Generator().manual_seed(0)
+
+        def jitter(layer: nn.Module, inputs: Any, output: Any) -> Any:
+            if isinstance(output, Tensor) and output.is_floating_point():
+                return output * (1 + JITTER * torch.randn(output.shape, generator=generator).to(output))
+            return output
+
+        with ExitStack() as hooks:
+            for layer in module.modules():
+                hooks.enter_context(layer.register_forward_hook(jitter))
+            tries = torch.stack([outputs_of(module, self.observations, self.actions) for _ in range(JITTERED_TRIES)])
+        return float((tries - outputs).nan_to_num().abs().max())
 
 
 @torch.no_grad()
