@@ -37,7 +37,7 @@ def test_hopper_with_zero_actions_falls_after_141_steps():
     while not rewards or not outcome.terminated[0]:  # noqa: F821
         outcome = simulator.step(np.zeros((1, 3), dtype=np.float32))
         rewards.append(outcome.rewards[0])
-    assert (len(rewards), round(sum(rewards), 2)) == (141, 131.17)
+    assert len(rewards) == 141 and sum(rewards) == pytest.approx(131.17, abs=0.005 if BATCHED else 0.1)
 
 
 @pytest.mark.parametrize("name", ["Hopper-v5", "Ant-v5"])

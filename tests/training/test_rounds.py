@@ -139,6 +139,7 @@ def test_every_step_of_a_method_is_counted_by_stage(cli):
 
 
 def test_on_mujoco_a_job_stopped_between_rounds_resumes_to_the_same_bits(monkeypatch):
+    pytest.importorskip("mujoco.batch")
     suite = tiny_suite(
         """
         envs: {Cart: false, Hopper-v5: }
