@@ -62,12 +62,14 @@ def play(
     threads: int = 1,
     time_limit: int | None = None,
     frames: Literal["masked", "whole", "dropped"] = "masked",
+    sees: Literal["latest", "first"] = "latest",
     keep_info: bool = False,
     exact: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recording:
-    """Play `count` episodes, each under its noise level if given. `act` sees whole observations.
+    """Play `count` episodes, each under its noise level if given.
 
+    `act` sees whole observations: each episode's latest, or all along its first.
     Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
     `frames` says what is kept of observations that are frames. With `exact`, so is `Episodes.exact`.
     """
@@ -87,9 +89,9 @@ def play(
     with closing(env.simulator(seeds, threads, time_limit, exact)) as simulator:
         playing, simulator.keeps_info = np.arange(width), keep_info
         episodes = {slot: begin(simulator.observations[slot]) for slot in range(width)}
-        finished = 0
+        finished, firsts = 0, simulator.observations.copy()
         while finished < count:
-            actions = act(rounded(simulator.observations))
+            actions = act(rounded(firsts if sees == "first" else simulator.observations))
             if noise_levels is not None:
                 actions = add_noise(spaces, actions, noise_levels[np.minimum(playing, count - 1)], noise, rng)
             actions = spaces.clip(actions)
@@ -101,6 +103,7 @@ def play(
                 if episode.add(actions, outcome, slot):
                     finished += 1
                     playing[slot] += width
+                    firsts[slot] = outcome.observations[slot]
                     if playing[slot] < count:
                         episodes[int(playing[slot])] = begin(outcome.observations[slot])
                     if progress:
@@ -137,17 +140,17 @@ def idle_actor(spaces: Spaces) -> Act:
     return lambda observations: spaces.idle_actions(len(observations))
 
 
-def holding_actor(spaces: Spaces, rng: np.random.Generator) -> Act:
+def holding_actor(spaces: Spaces, rng: np.random.Generator, rest: Act | None = None) -> Act:
     """Holds a random action for `HELD_STEPS` on average, then another.
 
-    Continuous ones are mostly gentle, since a strong one only pins each joint at an end of its range.
+    Continuous ones lie mostly near `rest`, since a strong one only pins each joint at an end of its range.
     """
     held: np.ndarray | None = None
 
     def act(observations: np.ndarray) -> np.ndarray:
         nonlocal held
         count = len(observations)
-        actions, idle = spaces.random_actions(count, rng), spaces.idle_actions(count)
+        actions, idle = spaces.random_actions(count, rng), (rest or idle_actor(spaces))(observations)
         if not spaces.discrete:
             actions = idle + (actions - idle) * rng.random((count, 1)) ** 2
         if held is not None:

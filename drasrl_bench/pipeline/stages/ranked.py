@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from drasrl_bench.envs.base import Clip
+from drasrl_bench.envs.base import Act, Clip
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, play, random_actor
+from drasrl_bench.episodes.resting import find_rest
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.pipeline.measures import clip_of, played
 from drasrl_bench.pipeline.stage import Output, Stage
@@ -146,16 +148,15 @@ class RankedStage(Stage):
     settings: RankedSettings
     clone: Cloned
 
-    def _keeping_still(self, task: Task, limit: int) -> Iterator[Recording]:
+    def _keeping_still(self, task: Task, rest: Act, limit: int) -> Iterator[Recording]:
         settings, spaces, threads = self.settings, task.environment.spaces, task.machine.simulator_threads
+        played_still = partial(play, task.environment, threads=threads, time_limit=limit, frames="whole", sees="first")
         for name, act, count in (
-            ("idle", idle_actor(spaces), settings.idle_episodes),
-            ("held", holding_actor(spaces, task.rng("holding")), settings.held_episodes),
+            ("idle", rest, settings.idle_episodes),
+            ("held", holding_actor(spaces, task.rng("holding"), rest), settings.held_episodes),
         ):
             if count:
-                kept = play(
-                    task.environment, act, count, task.rng(name), threads=threads, time_limit=limit, frames="whole"
-                )
+                kept = played_still(act, count, task.rng(name))
                 levels, still = np.full(count, settings.idle_level), np.ones(count, dtype=bool)
                 yield replace(kept, episodes=replace(kept.episodes, noise_levels=levels, still=still))
 
@@ -178,13 +179,17 @@ class RankedStage(Stage):
         if warning := premise_warning(noisy):
             task.warn(warning)
 
+        found = find_rest(environment, noisy.episodes, int(task.rng("rest").integers(2**32)))
+        if found:
+            task.observer.note("actions of zero move the agent, so doing nothing is the action that holds it in place")
+        rest = found or idle_actor(spaces)
         # Doing nothing may never end a game.
         longest = int(noisy.episodes.lengths.max())
         limit, rng = min(longest, settings.idle_steps or longest), task.rng("probe")
-        npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, limit)]))
-        for name, act in (("idle", idle_actor(spaces)), ("random", random_actor(spaces, rng))):
+        npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, rest, limit)]))
+        for name, act in (("idle", rest), ("random", random_actor(spaces, rng))):
             with environment.tally.paused():
-                probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest)
+                probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest, sees="first")
             npz.save(task.folder / f"{name}.npz", probe)
 
         returns = noisy.returns
