@@ -1,4 +1,8 @@
-"""Stepping the copies of a slow environment in several processes, with the results that one process gives."""
+"""Stepping the copies of a slow environment in several processes, with the results that one process gives.
+
+Gymnasium's AsyncVectorEnv takes a process for each copy, where this takes one for each core. With 32 copies it steps
+more slowly, and needs many times the memory and the time to start.
+"""
 
 import multiprocessing
 import os
