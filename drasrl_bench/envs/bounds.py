@@ -44,7 +44,7 @@ def may_be_token(spaces: Spaces) -> bool:
     return any(-low >= TOKEN or high >= TOKEN for low, high in zip(spaces.action_low, spaces.action_high, strict=True))
 
 
-def bounds_for(spaces: Spaces, actions: np.ndarray) -> Bounds | None:
+def bounds_for(spaces: Spaces, actions: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
     """Token bounds brought in to twice the largest of these (steps, values) actions. None if no bound is a token."""
     own, used = np.array([spaces.action_low, spaces.action_high]), np.abs(actions).max(axis=0)
     used = np.where(used > 0, used, used.max())

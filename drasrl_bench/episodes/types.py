@@ -92,7 +92,8 @@ class Episodes:
             self.lengths[chosen],
             self.terminated[chosen],
             self.frame_stack,
-            *(None if column is None else column[chosen] for column in (self.noise_levels, self.still)),
+            None if self.noise_levels is None else self.noise_levels[chosen],
+            None if self.still is None else self.still[chosen],
         )
 
     def first(self, count: int) -> "Episodes":
@@ -104,7 +105,8 @@ class Episodes:
             self.lengths[:count],
             self.terminated[:count],
             self.frame_stack,
-            *(None if column is None else column[:count] for column in (self.noise_levels, self.still)),
+            None if self.noise_levels is None else self.noise_levels[:count],
+            None if self.still is None else self.still[:count],
         )
 
     @staticmethod
