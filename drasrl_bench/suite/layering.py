@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.episodes.reading import locate
+from drasrl_bench.envs.bounds import bounds_for, may_be_token
+from drasrl_bench.episodes.reading import locate, read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
-from drasrl_bench.errors import InputError
-from drasrl_bench.pipeline.methods import SECTIONS
-from drasrl_bench.pipeline.stage import Resolved
+from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.files import digest
+from drasrl_bench.messages import say
+from drasrl_bench.pipeline.graph import outline
+from drasrl_bench.pipeline.methods import SECTIONS, method_of
+from drasrl_bench.pipeline.stage import Resolved, Setup, typed
+from drasrl_bench.pipeline.stages.demos import DemosSettings
 from drasrl_bench.settings import Section
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
@@ -63,7 +70,27 @@ class Resolver:
     def __init__(self, suite: Suite, label: str, environment: Environment, registry: Registry) -> None:
         self._suite, self._label, self._spaces, self._registry = suite, label, environment.spaces, registry
         self._family = Located({section: Located(values) for section, values in environment.defaults().items()})
-        self._shared: Resolved = {}
+        self._environment, self._shared, self._fitted = environment, Resolved(), dict[str, Environment]()
+
+    def setup(self, method: MethodEntry) -> Setup:
+        settings = self.resolve(method)
+        if (demos := digest(settings["demos"])) not in self._fitted:
+            self._fitted[demos] = self._fitted_to(typed(DemosSettings, settings))
+        return Setup(method_of(method.baseline), settings, self._fitted[demos], self._registry)
+
+    def _fitted_to(self, demos: DemosSettings) -> Environment:
+        """The environment, with `action_bounds` from a file of demonstrations where its own bounds are a token."""
+        environment = self._environment
+        if not demos.path or environment.spec.action_bounds or not may_be_token(self._spaces):
+            return environment
+        actions = read_demos(Path(demos.path), environment, demos).recording.episodes.actions
+        if not (bounds := bounds_for(self._spaces, actions)):
+            return environment
+        say(
+            f"{self._label}: the demonstrations use little of the actions' range, so actions are kept between"
+            f" {list(bounds[0])} and {list(bounds[1])}. For another range, set action_bounds."
+        )
+        return open_environment(environment.spec.model_copy(update={"action_bounds": bounds}))
 
     def resolve(self, method: MethodEntry) -> Resolved:
         """Every section, used or not: a typo must not wait for the method that uses it."""
@@ -115,3 +142,24 @@ class Resolver:
                 for key in entries.keys() & declared:
                     theirs.put(key, entries[key], entries.places[key])
         return validate(cls.Config, theirs, name, place).model_dump(mode="json")
+
+
+def require_effect(overrides: Located, setups: Sequence[Setup]) -> None:
+    """Each `--set` must reach one of these jobs. A file's settings need not, since other suites extend it."""
+    takers: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
+    for setup in setups if overrides.keys() & SECTIONS else ():
+        try:
+            steps = outline(setup).values()
+        except InputError:  # the plan will refuse this job, and say which it is
+            return
+        for name in {"compute", *(section for step in steps for section in step.sections)}:
+            takers[name].append(setup.settings[name])
+    for name, model in SECTIONS.items():
+        for key, value in (entries := overrides.section(name)).items():
+            refusal = f"{entries.places[key]}: {name}.{key} would have no effect"
+            if model.plugin_kind and takers[name] and not any(key in values for values in takers[name]):
+                chosen = " or ".join(sorted({f"'{values[model.plugin_kind]}'" for values in takers[name]}))
+                hint = suggest(key, (known for values in takers[name] for known in values))
+                raise InputError(f"{refusal}: it is not a setting of the {model.plugin_kind} {chosen}. {hint}")
+            if not takers[name] and value:  # 0, false or null may be what turned the section off
+                raise InputError(f"{refusal}: with these settings, no job uses the section '{name}'.")
