@@ -8,10 +8,9 @@ from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.errors import InputError, suggest
 from drasrl_bench.names import short_name
-from drasrl_bench.pipeline.methods import method_of
 from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.reporting.results import Listing
-from drasrl_bench.suite.layering import Resolver
+from drasrl_bench.suite.layering import Resolver, require_effect
 from drasrl_bench.suite.loading import ENV_KEYS, MAX_JOBS, Suite
 from drasrl_bench.suite.located import Located, Place
 from drasrl_bench.suite.validation import validate
@@ -66,15 +65,16 @@ def expand(
     cells = []
     for row in rows:
         label = labels[row]
-        environment = environment_of(suite, label)
-        resolver = Resolver(suite, label, environment, registry)
+        resolver = Resolver(suite, label, environment_of(suite, label), registry)
         for column in columns:
             method = suite.methods[column]
             if method.only is None or label in method.only:
-                setup = Setup(method_of(method.baseline), resolver.resolve(method), environment, registry)
+                setup = resolver.setup(method)
                 named = suite.name, label, method.name, method.baseline
                 listing = Listing(suite.seeds, (row, column), suite.headline, suite.description)
                 cells.append(Cell(*named, setup, chosen, listing, method.place))
     if not cells:
         raise InputError("No job is left: these methods' `only` lists leave out these environments.")
+    if not envs and not methods:  # else a setting may be for the jobs that were left out
+        require_effect(suite.overrides, [cell.setup for cell in cells])
     return cells

@@ -86,7 +86,9 @@ def test_scores_teach_what_noise_cannot(learner, source):
     write("s.csv", "episode,score\n" + "".join(f"{index},{index}\n" for index in range(6)))
     rewards = {"rewards": FORCES.repeat(50).reshape(6, 50)}
     demos = pushes(**rewards if source else {"episode_scores": FORCES})
-    settings = [*SMALL, "reward.updates=20", "reward.members=1", "reward.judged_updates=60", "ranked.idle_episodes=0"]
+    settings = [*SMALL, "reward.judged_updates=60", "ranked.idle_episodes=0"]
+    if learner != "drasrl":
+        settings = [one for one in settings if "iterations" not in one] + ["reward.updates=20", "reward.members=1"]
     learned = drasrl_bench.learn(
         env=toy.ID, demos=demos, out="out", learner=learner, scores=source, set=settings, debug=True
     )

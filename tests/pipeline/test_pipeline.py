@@ -50,7 +50,8 @@ def test_negating_the_true_reward_changes_no_weights(learner):
     demos, weights, returns = mediocre_demos(), [], []
     for factor in (1, -1):
         suite = tiny_suite(f"envs: {{Cart: {{id: 'odd_envs:Scaled-v0', kwargs: {{factor: {factor}}}}}}}\nunseen: false")
-        small = [f"reward.learner={learner}", "reward.airl_steps=512", "reward.episodes=1", "reward.snippets=10"]
+        small = [f"reward.learner={learner}"]
+        small += ["reward.airl_steps=512", "reward.episodes=1", "reward.snippets=10"] if learner == "ssrr" else []
         result = run_here(suite, demos, *small, out=f"out{factor}")["DRASRL"]
         files = [
             file
