@@ -12,6 +12,7 @@ from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.learner import RewardLearner
 from drasrl_bench.discovery.registry import Offer, Registry
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.files import write_text
 from drasrl_bench.settings import Section
 from drasrl_bench.training.objectives import Rule
 
@@ -75,7 +76,7 @@ class Output(BaseModel):
     folder: Path = Field(default=Path(), exclude=True)
 
     def save(self, folder: Path) -> None:
-        (folder / "output.json").write_text(self.model_dump_json(), encoding="utf-8")
+        write_text(folder / "output.json", self.model_dump_json())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -17,7 +17,7 @@ def explain(error: BaseException) -> str:
         return f"The machine ran out of memory. Run fewer jobs at once (--jobs), or {_SMALLER}."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return (
-            f"The disk is full: {error.filename or 'a file in the cache'} cannot be written ({error.strerror}). Free"
+            f"The disk is full: {error.filename or 'a file'} cannot be written ({error.strerror}). Free"
             " some space, as with `drasrl-bench cache prune`, and run again."
         )
     return str(error) if isinstance(error, InputError | JobError) else describe_with_line(error)

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from drasrl_bench.errors import JobError, PassingError
-from drasrl_bench.files import file_digest
+from drasrl_bench.files import file_digest, write_text
 from drasrl_bench.locking import locked
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.reporting.results import Series
@@ -98,7 +98,7 @@ class Store:
                 making = make(new, scratch)
                 files = {file.name: file_digest(file) for file in new.iterdir()}
                 manifest = Manifest(created=time.time(), files=files, **dict(making))
-                (new / "manifest.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+                write_text(new / "manifest.json", manifest.model_dump_json())
                 folder.parent.mkdir(exist_ok=True)
                 try:
                     new.rename(folder)

@@ -1,5 +1,6 @@
 """`reward`: a reward model, by a reward learner."""
 
+import io
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.errors import InputError
 from drasrl_bench.feedback.settings import FeedbackSettings
+from drasrl_bench.files import replacing
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import Demos, DemosSettings
 from drasrl_bench.pipeline.stages.ranked import Ranked
@@ -60,7 +62,9 @@ def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: 
         parameter.data[parameter.abs() < 1e-20] = 0  # denormal weights would slow all labelling
     # It is measured as loaded again, which is how every later stage sees it.
     saved = task.load(task.save("reward", model, learner), task.run("measuring"))
-    np.save(task.folder / "ranked-rewards.npy", finite_rewards(saved, ranked.episodes())[: ranked.noisy_steps])
+    np.save(body := io.BytesIO(), finite_rewards(saved, ranked.episodes())[: ranked.noisy_steps])
+    with replacing(task.folder / "ranked-rewards.npy") as temporary:
+        temporary.write_bytes(body.getvalue())
 
 
 def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> Sources:
