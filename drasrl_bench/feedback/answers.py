@@ -6,6 +6,7 @@ import math
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from functools import lru_cache
@@ -36,6 +37,7 @@ _HEAD = [field.name for field in fields(Answer)]
 
 def _plain(name: str) -> str:
     """In ASCII, which no spreadsheet mangles. The first release had `·` between a job's parts, and they did."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
     if between := re.search(r"( \S+ )seed \d+$", name):
         name = name.replace(between[1], " / ")
     return name.encode("ascii", "backslashreplace").decode()
@@ -46,9 +48,13 @@ def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
     sheet, answers = ScoreSheet(path, {name: [name] for name in _HEAD}), []
     for line, score in sheet.scores().items():
         job, judge, question, episode, _ = sheet.rows[line].values()
-        if not (job and judge and episode.isalnum() and (number := re.fullmatch(r"(\d+)([.,]0*)?", question))):
-            raise InputError(f"line {line} is not an answer: it needs a job, a judge, a question and an episode.")
-        answers.append(Answer(_plain(job), _plain(judge), int(number[1]), episode.lower(), score))
+        number = re.fullmatch(r"\d{1,9}([.,]\d*)?(e\+?0?\d)?", question, re.I)
+        for column, fits in {"job": job, "judge": judge, "question": number, "episode": episode.isalnum()}.items():
+            if not fits:
+                raise InputError(f"line {line} is not an answer: its {column} is '{sheet.rows[line][column]}'.")
+        answers.append(
+            Answer(_plain(job), _plain(judge), round(float(question.replace(",", "."))), episode.lower(), score)
+        )
     return tuple(answers)
 
 

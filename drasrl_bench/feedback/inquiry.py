@@ -50,6 +50,7 @@ class Inquiry:
         self._taken: dict[int, float] = {}
         """The scores in use, by question. NaN where there is none."""
         self.judged = cache(self._judged)
+        judge.asked, judge.while_waiting = {}, lambda: None
 
     def _demonstration(self, number: int) -> Recording:
         count = len(self._demos.episodes)
@@ -101,6 +102,7 @@ class Inquiry:
         actors = {"policy": policy, "clone": clone}
         self._owners = dict(enumerate(rng.permutation([*actors] * self._each).tolist(), self._count))
         self._take()
+        self._judge.while_waiting = self._take  # after a changed score, this policy is not the final one
         self._judge.ask(
             [Question(n, partial(self._record, actors[name], n, False), True) for n, name in self._owners.items()]
         )

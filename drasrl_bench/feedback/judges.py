@@ -35,6 +35,8 @@ class Judge(ABC):
 
     def __init__(self) -> None:
         self.asked: dict[int, Recording] = {}
+        self.while_waiting: Callable[[], object] = lambda: None
+        """A slow judge calls it between answers. It raises once the questions are of no more use."""
 
     @abstractmethod
     def ask(self, questions: Sequence[Question]) -> None:
@@ -164,5 +166,5 @@ _NAMES: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 def episode_name(recording: Recording) -> str:
     """It starts with a letter, so that a spreadsheet leaves it as it is."""
     if recording not in _NAMES:
-        _NAMES[recording] = f"x{recording.episodes.sha256()[:15]}"
+        _NAMES[recording] = f"x{recording.episodes.exact.sha256()[:15]}"
     return _NAMES[recording]

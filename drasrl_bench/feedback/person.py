@@ -59,6 +59,7 @@ class Person(WrittenJudge):
 
     def _answered(self) -> bool:
         with suppress(InputError):  # the page says what is wrong with the file
+            self.while_waiting()
             return None not in self.scores().values() or self._finished.exists()
         return False
 

@@ -98,9 +98,9 @@ def with_a_judge(
             try:
                 trained = train(inquiry := Inquiry(settings, judge, demos, record, steps, each))
             except AnswersChanged:
-                task.observer.note("a score was changed, so training starts again. Nothing is asked twice.")
+                task.observer.note("a score was changed, so training starts again. Your answers are kept.")
                 task.drop_checkpoints()
-                task.logbook, task.environment.tally.steps, judge.asked = Logbook(), 0, {}
+                task.logbook, task.environment.tally.steps = Logbook(), 0
     finally:
         judge.close(trained is not None)
     if isinstance(judge, WrittenJudge):

@@ -27,6 +27,7 @@ SAVED = {
     "by Excel on Windows": lambda text: "\ufeff" + text.encode().decode("cp1252").replace("\n", "\r\n"),
     "by Excel on a Mac": lambda text: text.encode().decode("mac_roman").rstrip(),
     "with decimal commas": lambda text: text.replace(",", ";").replace(".", ",").replace("e-07", "E-07"),
+    "with no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "with tabs": lambda text: text.replace(",", "\t"),
     "with a title and notes": lambda text: "My scores,,\n\n" + text.replace("\n", ",Note\n") + ",,,,,\n",
     "sorted": lambda text: "\n".join([text.splitlines()[0].title(), *reversed(text.splitlines()[1:])]),
@@ -59,7 +60,10 @@ def test_a_new_answer_is_appended():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(",50.0", ",good", "on line 2, score is 'good'"), (",2,x2f", ",,x2f", "line 4 is not an answer")],
+    [
+        (",50.0", ",good", "on line 2, score is 'good'"),
+        (",2,x2f", ",,x2f", "line 4 is not an answer: its question is ''"),
+    ],
 )
 def test_a_bad_row_is_named(old, new, message):
     FILE.write_text(STORED.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")

@@ -1,5 +1,6 @@
 """The page for a person: its server by plain requests, and with `tox -e report` the whole of it in Chromium."""
 
+import itertools
 import json
 import os
 import re
@@ -15,8 +16,10 @@ import pytest
 
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
+from drasrl_bench.feedback.inquiry import AnswersChanged, Inquiry
 from drasrl_bench.feedback.judges import Question
 from drasrl_bench.feedback.person import Person
+from drasrl_bench.feedback.settings import FeedbackSettings
 from support import SMALL, environment, random_play, start, wait_until
 
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -77,6 +80,22 @@ def test_a_score_counts_for_the_verdict_only_if_it_is_about_that_very_episode():
         return known
 
     assert [asked(0), asked(1), asked(0)] == [{0: None}, {0: None}, {0: 10}] and scores() == ["10.0", "11.0"]
+
+
+def test_the_verdicts_questions_are_withdrawn_when_a_score_that_was_trained_on_changes():
+    def act(text):
+        if text.startswith("waiting"):
+            waits.append(text)
+            for number in range(6):
+                person.answer(number, number * (-1) ** len(waits))
+
+    env, waits, seeds = environment(), [], itertools.count()
+    with closing(person := Person(env, AnswerSheet(Path("out").resolve(), "job", "person"), "run", 12, 6, act)):
+        settings, demos = FeedbackSettings(judge="person", answers=12, rounds=1), random_play(env, 3, 99)
+        inquiry = Inquiry(settings, person, demos, lambda *_: random_play(env, 1, next(seeds)), 100, 3)
+        assert inquiry.ask(0, None)
+        with pytest.raises(AnswersChanged):
+            inquiry.compare(None, None, np.random.default_rng(0))
 
 
 def test_a_tab_that_has_not_seen_a_score_does_not_overwrite_it():

@@ -146,7 +146,7 @@ function show(number) {
 function take(fresh) {
   state = fresh;
   if (state.trained && isTyped()) unsaved.set(current, `Training had ended before ${$("score").value} was entered.`);
-  if (state.trained || current === null) return show(nextOpen());
+  if (state.trained || !episodeOf(current) || episodeOf(current).name !== seen.name) return show(nextOpen());
   if (!isTyped() && episodeOf(current)?.version !== seen.version) return show(seen.open ? nextOpen() : current);
   draw();
 }
@@ -165,7 +165,7 @@ async function call(path, body) {
 // The page moves on at once, so that a quick typist's next keys go to the next episode.
 function send(score) {
   const [number, text, before] = [current, $("score").value, seen];
-  const resent = sending.has(number) || unsaved.has(number);
+  const resent = sending.has(number) || drafts.has(number);
   sending.set(number, score);
   drafts.delete(number);
   unsaved.delete(number);
@@ -179,7 +179,7 @@ function send(score) {
     if (!answer.problem) return take(fresh);
     if (!fresh.problem) state = fresh;
     drafts.set(number, text);
-    unsaved.set(number, answer.problem);
+    unsaved.set(number, answer.problem === STOPPED ? "" : answer.problem);
     if (isTyped() || (current !== null && !fresh.problem && !seen.open)) draw();
     else show(number);
   });
@@ -203,7 +203,9 @@ function save() {
 const settled = () => !isTyped() || !$("score").value.trim() || save();
 
 function leaveFor(number) {
-  if (number !== undefined && settled()) show(number);
+  if (number === undefined || !settled()) return;
+  if (!drafts.has(current)) unsaved.delete(current);
+  show(number);
 }
 
 function move(by) {
@@ -226,7 +228,7 @@ function finish() {
   if (isTyped()) show(nextOpen());
   if (!confirm(`Ask no more? Training goes on with the answers so far.${verdict}`)) return;
   queue = queue.then(async () => {
-    if (unsaved.size && drafts.size) return;
+    if (drafts.size) return; // the page says which score is not saved yet
     const fresh = await call("finish", null);
     saves++;
     $("problem").textContent = fresh.problem ?? "";
