@@ -23,7 +23,8 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.running.devices import prepare_machine
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
+from drasrl_bench.training.envs import Problem
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun, StopTraining
 from drasrl_learners import DRASRL
@@ -91,10 +92,12 @@ def train_ours(
         if watch.mark(done, run.shown.get("true_return")):
             raise StopTraining
 
-    objective: Objective = RuledObjective(env)
+    problem = Problem(env)
     if learner:
-        objective = LearnedObjective(run.place(learner.build(env.spaces)), Shaping(normalize="running"), env.spaces)
-    train_agent(backend, backend.build(env.spaces), env, objective, run, after_update)
+        problem = Problem(
+            env, TrainingReward(run.place(learner.build(env.spaces)), env.spaces, Shaping(normalize="running"))
+        )
+    train_agent(backend, backend.build(env.spaces), problem, run, after_update)
     return watch
 
 

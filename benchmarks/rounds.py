@@ -13,7 +13,8 @@ from drasrl_backends import SB3PPO, CleanPPO
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import LearnedObjective
+from drasrl_bench.training.envs import Problem
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds
 from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun
@@ -43,15 +44,13 @@ def seconds(kind: Any, with_update: bool) -> tuple[float, float]:
     """In all, and within the rounds. HalfCheetah is the cheapest task, on which rounds weigh most."""
     env, backend = open_environment(EnvSpec(id="HalfCheetah-v5")), kind()
     run, shaping = StageRun(np.random.default_rng(0), steps=STEPS), Shaping(normalize="running")
-    parts = Idle().build(env.spaces), shaping, env.spaces
-    objective = (
-        Timed(*parts, learner=Idle(), sources={}, reshape=lambda model: shaping, run=run, rng=np.random.default_rng(0))
-        if with_update
-        else LearnedObjective(*parts)
+    rounds = Timed(Idle(), {}, lambda model: shaping, run, np.random.default_rng(0))
+    problem = Problem(
+        env, TrainingReward(Idle().build(env.spaces), env.spaces, shaping), rounds if with_update else None
     )
     policy, began = backend.build(env.spaces), time.perf_counter()
-    train_agent(backend, policy, env, objective, run)
-    return time.perf_counter() - began, getattr(objective, "seconds", 0.0)
+    train_agent(backend, policy, problem, run)
+    return time.perf_counter() - began, rounds.seconds
 
 
 def measure(kind: Any) -> dict[str, float]:

@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from drasrl_bench.jobs import run
     from drasrl_bench.learning import Learned, learn
     from drasrl_bench.reporting.frame import load_results
-    from drasrl_bench.saved import LearnedReward, load_policy, load_reward
+    from drasrl_bench.saved import load_policy, load_reward
+    from drasrl_bench.wrapping import LearnedReward
 
 __all__ = ["JobsFailed", "Learned", "LearnedReward", "learn", "load_policy", "load_results", "load_reward", "run"]
 
 _HOMES = {
     "JobsFailed": "errors",
+    "LearnedReward": "wrapping",
     "run": "jobs",
     "learn": "learning",
     "Learned": "learning",

@@ -10,8 +10,9 @@ from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.running.devices import prepare_machine
 from drasrl_bench.running.failures import explain
 from drasrl_bench.training.agent import train_agent
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.stage_run import StageRun
 from drasrl_learners import DRASRL, DREX, Progress
 from support import environment, random_play, run_here, tiny_suite
@@ -36,10 +37,10 @@ def test_rewards_agree_with_the_cpu(learner, settings, frames):
     expected = model.label(episodes)
     assert np.allclose(gpu_run().place(model).label(episodes), expected, atol=1e-4)
     states = list(episodes.storage[:, None])
-    streamed = Labeller(model, env.spaces).label(
+    streamed = Labeller(TrainingReward(model, env.spaces), 1).label(
         states[:-1], episodes.actions[:, None], states[1:], np.zeros((50, 1), bool)
     )
-    assert np.allclose(streamed[:, 0], expected, atol=1e-4)
+    assert np.allclose(streamed.raw[:, 0], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("first", "second"), [(DEVICE, "cpu"), ("cpu", DEVICE)])
@@ -77,9 +78,7 @@ def test_each_kind_of_method_runs_and_its_policy_acts_on_the_cpu(name):
 def test_a_short_run_learns(frames):
     env = environment(frames=frames, discrete=frames)
     backend = CleanPPO(CleanPPO.Config(envs=8, horizon=16, minibatch=64, epochs=2, gamma=0.8))
-    assert (
-        train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), gpu_run(10_000)).true_return[-1] > 25
-    )
+    assert train_agent(backend, backend.build(env.spaces), Problem(env), gpu_run(10_000)).true_return[-1] > 25
 
 
 def test_running_out_of_memory_names_what_to_lower():

@@ -56,6 +56,8 @@ def test_models_give_what_they_gave(folder, job):
 def test_results_and_demonstrations_open_whole(folder, job):
     path = folder / "results" / job / "seed-0.json"
     then, now = json.loads(path.read_text(encoding="utf-8")), read_result(path).model_dump(mode="json")
+    if then["settings"]["compute"]["bfloat16"] == "auto":
+        then["settings"]["compute"]["bfloat16"] = False
     assert holds(now, then)
     assert demonstration(folder, job).returns.tolist() == pytest.approx(then["demo_returns"], abs=1e-5)
 
@@ -74,4 +76,4 @@ def test_a_new_seed_pools_with_one_of_the_first_release_if_it_has_its_settings()
     seeds = load_results("results").groupby("method").seed.apply(list)
     assert seeds["drex"] == seeds["bc"] == [0, 1]
     run_here(str(folder / "demos/suite.yaml"), **chosen | {"seeds": [2]})
-    assert {"bc", "drex (1)", "drex (2)"} <= set(load_results("results").method)
+    assert {"bc", "drex (shaping.limit=10.0)", "drex (shaping.limit=null)"} <= set(load_results("results").method)

@@ -9,7 +9,7 @@ from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.api.sampling import Snippets, bradley_terry, ranked_pairs, sample_snippets, sample_windows
-from drasrl_bench.api.stepping import BatchedEnv, RewardFreeEnv, TrainingEnv, Transition
+from drasrl_bench.api.stepping import BatchedEnv, CloningPenalty, Replay, RewardFreeEnv, TrainingEnv, Transition
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.errors import JobError
 from drasrl_bench.settings import Paper, Settings
@@ -18,6 +18,7 @@ from drasrl_bench.spaces import Spaces
 __all__ = [
     "Backend",
     "BatchedEnv",
+    "CloningPenalty",
     "Episodes",
     "FrameEncoder",
     "JobError",
@@ -27,6 +28,7 @@ __all__ = [
     "Paper",
     "Policy",
     "Recent",
+    "Replay",
     "RewardFreeEnv",
     "RewardLearner",
     "RewardModel",

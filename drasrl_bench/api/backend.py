@@ -12,10 +12,13 @@ from drasrl_bench.spaces import Spaces
 class Backend(Plugin):
     """Its `Config` may have a field `envs`: how many environments to step side by side. Without it there is one."""
 
-    replay: ClassVar[Literal["none", "relabelled", "fixed"]] = "none"
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The job's episodes that it wants in `env.episodes` and `env.replay`: any of `demos` and `ranked`."""
+    replay: ClassVar[Literal["none", "stored", "relabelled", "fixed"]] = "none"
     """Whether it learns from steps taken before its last `run.advance`, and if so with which rewards.
 
-    `relabelled` takes `env.relabelled()` after each `advance`. `fixed` cannot, and is refused a reward that changes.
+    `stored` samples `env.replay`. `relabelled` has a buffer of its own, and takes `env.relabelled()` after each
+    `advance`. `fixed` cannot, and is refused a reward that learns in rounds.
     """
     resumes_exactly: ClassVar[bool] = False
     """True if, given all that it names to `run.resume`, it goes on bit for bit. Else a resumed result says so."""

@@ -22,7 +22,7 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.seeding import stream
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StopTraining
 
 SHORT_STEPS, LEARNING_STEPS, LEARNING_SECONDS = 128, 100_000, 30
@@ -47,7 +47,7 @@ def _mechanics(cls: type[Backend], environment: Environment) -> None:
         expect(
             shape == wanted, f"forward() must give logits or mean actions of shape {wanted}, and gave shape {shape}."
         )
-        train_agent(backend, policy, environment, RuledObjective(environment), run, updates.append)
+        train_agent(backend, policy, Problem(environment), run, updates.append)
         expect(
             updates, "train() never calls run.advance(done), so it shows no progress and cannot be stopped at a target."
         )
@@ -92,7 +92,7 @@ def _learning(cls: type[Backend], environment: Environment) -> None:
                 raise StopTraining
 
     before = score()
-    train_agent(backend, policy, environment, RuledObjective(environment), run, watch)
+    train_agent(backend, policy, Problem(environment), run, watch)
     expect(
         score() >= max(GOOD_RETURN, before + 1),
         f"It does not learn to push a cart forward: its return went from {before:.1f} to {score():.1f}, where random"

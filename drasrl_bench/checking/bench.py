@@ -99,7 +99,7 @@ def reloaded(plugin: Any, module: nn.Module, environment: Environment) -> Any:
     """A new plugin's model, built from another seed, with `module`'s saved weights."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.safetensors")
-        save_weights(path, module, Header(kind="clone", config={}, spaces=environment.spaces))
+        save_weights(path, module.state_dict(), Header(kind="clone", config={}, spaces=environment.spaces))
         ShortRun(stream(1, "check"))
         fresh = type(plugin)(plugin.config).build(environment.spaces)
         try:

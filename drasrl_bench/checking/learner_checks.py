@@ -34,7 +34,9 @@ from drasrl_bench.errors import JobError
 from drasrl_bench.reporting.statistics import pearson
 from drasrl_bench.seeding import stream
 from drasrl_bench.training.agent import PolicySettings, train_agent
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
 from drasrl_bench.training.shaping import ShapingSettings
 from drasrl_bench.training.stage_run import Machine, PluginRun, StopTraining
@@ -109,14 +111,14 @@ class _Trial:
             return self.model
         spaces, learner = self._environment.spaces, type(self.learner)(self.learner.config)
         run = ShortRun(machine=Machine(checkpoint_seconds=0), steps=steps, checkpoint=checkpoint)
-        parts: dict[str, Any] = {"sources": self._sources, "reshape": self._reshape, "rng": stream(0, "update")}
-        rounds = Rounds(self.model, self._reshape(self.model), spaces, learner=learner, run=run, **parts)
+        rounds = Rounds(learner, self._sources, self._reshape, run, stream(0, "update"))
+        problem = Problem(self._environment, TrainingReward(self.model, spaces, self._reshape(self.model)), rounds)
 
         def watch(done: int) -> None:
             if stop(done):
                 raise StopTraining
 
-        train_agent(self._backend, self._backend.build(spaces), self._environment, rounds, run, watch)
+        train_agent(self._backend, self._backend.build(spaces), problem, run, watch)
         return self.model
 
 
@@ -150,7 +152,7 @@ def _answering(cls: type[RewardLearner], environment: Environment) -> None:
 def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
     episodes = _held_out(environment)
     trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
-    learner, model = trial.learner, trial.with_rounds(ROUND_STEPS)
+    learner, model = trial.learner, trial.with_rounds(2 * ROUND_STEPS)
     rewards = model.label(episodes)
     expect(np.isfinite(rewards).all(), "Its rewards are NaN or infinite.")
     expect(
@@ -169,7 +171,7 @@ def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
     )
     expect(
         np.array_equal(
-            _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(ROUND_STEPS).label(episodes), rewards
+            _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(2 * ROUND_STEPS).label(episodes), rewards
         ),
         UNSEEDED.format("rewards"),
     )

@@ -91,9 +91,9 @@ def _vet(kind: PluginKind, cls: Any) -> None:
         raise InputError(f"{cls.__name__}.Config must be a subclass of Settings.")
     for key in _RESERVED[kind] & cls.Config.model_fields.keys():
         raise InputError(f"{cls.__name__}.Config has a field '{key}', which is the harness's own setting.")
-    if getattr(cls, "replay", "none") not in ("none", "relabelled", "fixed"):
-        raise InputError(f"{cls.__name__}.replay must be one of none, relabelled, fixed.")
-    for attribute, valid in _CHOICES.items():
+    if getattr(cls, "replay", "none") not in ("none", "stored", "relabelled", "fixed"):
+        raise InputError(f"{cls.__name__}.replay must be one of none, stored, relabelled, fixed.")
+    for attribute, valid in (_CHOICES | ({"needs": {"demos", "ranked"}} if kind == "backend" else {})).items():
         if not set(getattr(cls, attribute, ())) <= valid:
             raise InputError(f"{cls.__name__}.{attribute} must be a tuple of any of {', '.join(sorted(valid))}.")
 

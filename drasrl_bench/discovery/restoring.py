@@ -4,14 +4,21 @@ import math
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
+
 from drasrl_bench.api.networks import Normalizer
+from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.errors import InputError, describe_with_line
 from drasrl_bench.settings import Settings
 from drasrl_bench.training.cloning import Clone, CloneSettings
-from drasrl_bench.training.weights import Header, read_weights
+from drasrl_bench.training.disagreement import Disagreement
+from drasrl_bench.training.reward import TrainingReward
+from drasrl_bench.training.weights import Header, read_weights, save_weights
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+PENALTY = "disagreement/"
+"""The prefix of the penalty's weights, in a reward's file."""
 
 
 def _still_known(model: type[SettingsT], config: dict[str, Any]) -> SettingsT:
@@ -29,7 +36,7 @@ def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
         else:
             cls = registry.get(header.kind, header.plugin).cls
             module = cls(_still_known(cls.Config, header.config)).build(header.spaces)
-        module.load_state_dict(tensors)
+        module.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith(PENALTY)})
         for part in module.modules():
             if header.input_limit and isinstance(part, Normalizer) and math.isinf(part.limit):
                 part.limit = header.input_limit
@@ -47,3 +54,21 @@ def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
             f" '{header.plugin}' has been edited since. {way_on}"
         )
     return module.eval(), header
+
+
+def save_shaped(source: Path, path: Path, reward: TrainingReward) -> None:
+    """The model in `source`, with all else that `reward` has."""
+    header, tensors, witness = read_weights(source)
+    tensors |= reward.disagreement.state_dict(prefix=PENALTY) if reward.disagreement else {}
+    save_weights(path, tensors, header.model_copy(update={"shaping": reward.shaping}), witness)
+
+
+def with_shaping(path: Path, model: RewardModel) -> TrainingReward:
+    """What `save_shaped` wrote, around the model that was restored from it."""
+    header, tensors, _ = read_weights(path)
+    reward = TrainingReward(model, header.spaces, header.shaping)
+    if penalty := {name.removeprefix(PENALTY): tensors[name] for name in tensors if name.startswith(PENALTY)}:
+        with torch.random.fork_rng(devices=[]):
+            reward.disagreement = Disagreement(len(penalty["normalizer.mean"]))
+        reward.disagreement.load_state_dict(penalty)
+    return reward

@@ -47,7 +47,7 @@ def _fits_float32(space: gym.Space) -> bool:
     return not isinstance(space, gym.spaces.Box) or np.can_cast(np.dtype(space.dtype), np.float32)
 
 
-def spaces_of(env: gym.Env) -> Spaces:
+def spaces_of(env: Any) -> Spaces:
     observations, actions = env.observation_space, env.action_space
     spaces = partial(
         Spaces,

@@ -19,8 +19,9 @@ from drasrl_bench.pipeline.stage import typed
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.learner_access import LearnerEnv
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.reward import constant_reward
 from drasrl_bench.training.stage_run import PluginRun, StageRun, StopTraining
 
 LOOP_SECONDS, RL_SECONDS = 0.2, 0.6
@@ -116,8 +117,7 @@ class Rehearsal:
 
         if (name := backend.name + backend.config.model_dump_json()) not in self._rl_seconds:
             began, policy = time.monotonic(), backend.build(task.environment.spaces)
-            objective = RuledObjective(task.environment, lambda environment, true: np.ones(true.shape))
-            train_agent(backend, policy, task.environment, objective, task.run(steps=steps), watch)
+            train_agent(backend, policy, Problem(task.environment, constant_reward), task.run(steps=steps), watch)
             # The first update pays for warming up, so it counts only where there is no other.
             (start, first), (end, last) = marks[0] if len(marks) > 1 else (began, 0), marks[-1]
             self._rl_seconds[name] = (end - start) / (last - first)

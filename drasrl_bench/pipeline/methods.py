@@ -2,12 +2,10 @@
 
 from importlib import import_module
 
-import numpy as np
-
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.stage import Method, Stage
 from drasrl_bench.settings import Section
-from drasrl_bench.training.objectives import true_reward
+from drasrl_bench.training.reward import constant_reward, true_reward
 
 LEARNED = Method(("demos", "bc", "ranked", "reward", "unseen", "quality", "policy", "evaluation"))
 _RL_ALONE = ("demos", "bc", "ranked", "policy", "evaluation")
@@ -15,7 +13,7 @@ _RL_ALONE = ("demos", "bc", "ranked", "policy", "evaluation")
 BASELINES = {
     "bc": Method(("demos", "bc", "evaluation")),
     "true-reward": Method(_RL_ALONE, true_reward),
-    "constant-reward": Method(_RL_ALONE, lambda environment, true: np.ones(true.shape)),
+    "constant-reward": Method(_RL_ALONE, constant_reward),
 }
 
 

@@ -14,7 +14,7 @@ from drasrl_bench.discovery.registry import Offer, Registry
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.files import write_text
 from drasrl_bench.settings import Section
-from drasrl_bench.training.objectives import Rule
+from drasrl_bench.training.reward import Rule
 
 if TYPE_CHECKING:
     from drasrl_bench.pipeline.task import Task

@@ -84,7 +84,7 @@ class Task:
             made_by = {"kind": kind, "plugin": maker.name, "fingerprint": self.node.plugins[kind].fingerprint}
         config = (maker.config if isinstance(maker, Plugin) else maker).model_dump(mode="json")
         header = Header(config=config, spaces=spaces, env=self.environment.spec, **made_by)
-        save_weights(path := self.folder / f"{name}.safetensors", module, header, self._witness(module))
+        save_weights(path := self.folder / f"{name}.safetensors", module.state_dict(), header, self._witness(module))
         return path
 
     def _witness(self, module: Policy | RewardModel) -> Witness:

@@ -48,6 +48,12 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
     if content["format"] == 1:
         content = _from_format_1(content)
+    if content["format"] <= 2 and "caution" in content.get("settings", {}):
+        # Both of its penalties were a part of the reward, and had no effect where there were scores.
+        if content.get("feedback"):
+            content["settings"]["caution"] = {"doubt": "auto", "tether": "auto"}
+        else:
+            content["code"]["caution"] = "format 2"
     for section, values in content.get("settings", {}).items():
         for owner in (section, values.get(_PLUGIN_KEYS.get(section, ""))):
             for key, value in ADDED_SETTINGS.get(owner, {}).items():

@@ -13,7 +13,7 @@ from drasrl_bench.errors import InputError
 from drasrl_bench.files import safe_name
 from drasrl_bench.reporting.migration import migrated
 
-FORMAT = 2
+FORMAT = 3
 _NAME = re.compile(r"seed-\d+\.json")
 
 
@@ -173,8 +173,9 @@ class Result(_Record):
 
     @property
     def had_caution(self) -> bool:
-        """Scores among the demonstrations turn it off, and they are found only after the settings are fixed."""
-        return "caution" in self.settings and not self.feedback
+        """Scores among the demonstrations turn `auto` off, and they are found only after the settings are fixed."""
+        weights = self.settings.get("caution", {}).values()
+        return any(not self.feedback if weight == "auto" else weight for weight in weights)
 
     def setting(self, dotted: str) -> Any:
         section, _, key = dotted.partition(".")

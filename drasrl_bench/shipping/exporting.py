@@ -17,12 +17,11 @@ from torch import nn
 from drasrl_bench.errors import InputError, JobError, describe, require
 from drasrl_bench.files import make_folder
 from drasrl_bench.publishing import publish, require_ours
-from drasrl_bench.saved import Reward
 from drasrl_bench.shipping.folder import TrainedFolder
 from drasrl_bench.shipping.graphs import PolicyGraph, RewardGraph
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.weights import Header
 
 FORMAT = 1
@@ -105,13 +104,14 @@ def _policy(policy: Any) -> bytes:
     return model
 
 
-def _reward(reward: Any, header: Header) -> bytes:
-    spaces, steps = header.spaces, torch.export.Dim("steps")
+def _reward(reward: TrainingReward) -> bytes:
+    spaces, steps = reward.spaces, torch.export.Dim("steps")
     flat, _, actions = _made_up(spaces, TRACED_STEPS)
-    graph, traced = RewardGraph(reward, spaces, header.shaping or Shaping()), {"observations": flat, "actions": actions}
+    graph, traced = RewardGraph(reward), {"observations": flat, "actions": actions}
     model = _as_onnx("reward", graph, traced, [steps + 1, steps], "rewards", "unshaped")
     flat, states, actions = _made_up(spaces, CHECKED_STEPS)
-    expected = Reward(reward, header)._label(Labeller(reward, spaces), list(states[:, None]), list(actions))
+    taken, never = spaces.clip(spaces.taken(actions))[:, None], np.zeros((CHECKED_STEPS, 1), dtype=bool)
+    expected = Labeller(reward, 1).label(list(states[:-1, None]), taken, list(states[1:, None]), never).rewards[:, 0]
     _require_equal("reward", model, {"observations": flat, "actions": actions}, expected)
     return model
 
@@ -165,8 +165,7 @@ def export(folder: TrainedFolder, out: Path, force: bool) -> list[Path]:
     require_ours(out, [out / name for name in FILES], force, even_ours=True)
     make_folder(out)
     files = {
-        f"{name}.onnx": _policy(model) if name == "policy" else _reward(model, header)
-        for name, (model, header) in loaded.items()
+        f"{name}.onnx": _policy(model) if name == "policy" else _reward(model) for name, (model, _) in loaded.items()
     }
     files["model.json"] = json.dumps(_description(loaded[names[0]][1], list(files)), indent=1).encode() + b"\n"
     publish(out, {out / name: files.get(name) for name in FILES}, force, even_ours=True)

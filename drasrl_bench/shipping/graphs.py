@@ -7,10 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.cloning import Clone
-from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.reward import TrainingReward
 
 
 class _Graph(nn.Module):
@@ -57,25 +56,16 @@ class PolicyGraph(_Graph):
 class RewardGraph(_Graph):
     """Of one episode."""
 
-    def __init__(self, model: RewardModel, spaces: Spaces, shaping: Shaping) -> None:
-        super().__init__(spaces, masked=True)
-        self.model, self._shaping = model, shaping
+    def __init__(self, reward: TrainingReward) -> None:
+        super().__init__(reward.spaces, masked=True)
+        self.reward = reward
 
     def forward(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        model, shaping, steps = self.model, self._shaping, actions.shape[0]
+        steps = actions.shape[0]
         actions = actions.reshape(steps, -1)
         if self.spaces.discrete:
             actions = ((actions - self.starts) * self.strides).sum(dim=1)
         else:
             actions = actions.maximum(self.low).minimum(self.high)
-        encoded = model.encode(self.states(observations[:-1] if model.uses_actions else observations[1:]), actions)
-        windows = (torch.arange(steps)[:, None] + torch.arange(1 - model.context, 1)).clamp(min=0)
-        rewards = raw = model.score(encoded[windows])
-        if shaping.normalize != "none":
-            rewards = (rewards - shaping.mean) / max(shaping.deviation, 1e-8)
-            rewards = rewards.clamp(-shaping.limit, shaping.limit) if shaping.limit else rewards
-        if shaping.sigmoid:
-            rewards = rewards.sigmoid()
-        if shaping.control_cost:
-            rewards = rewards - shaping.control_cost * actions.square().sum(dim=1)
-        return rewards + shaping.offset, raw
+        windows = (torch.arange(steps)[:, None] + torch.arange(1 - self.reward.model.context, 1)).clamp(min=0)
+        return self.reward(self.states(observations[:-1]), actions, self.states(observations[1:]), windows)[:2]

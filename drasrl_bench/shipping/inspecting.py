@@ -23,7 +23,6 @@ from drasrl_bench.pipeline.stages.ranked import Ranked
 from drasrl_bench.reporting.report.style import STYLE
 from drasrl_bench.shipping import probes
 from drasrl_bench.shipping.folder import TrainedFolder
-from drasrl_bench.training.shaping import Shaping, finite_rewards
 
 EPISODES, SHOWN_INPUTS, BEYOND = 10, 20, 99
 BLUE, GREY = "#0072B2", "#8A8A8A"
@@ -96,8 +95,8 @@ def _by_ending(recording: Recording, learned: np.ndarray) -> list[tuple[str, int
 def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force: bool) -> None:
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name the page's file, ending in .html.")
-    (model, header), rng = folder.model("reward"), np.random.default_rng(seed)
-    policy, shaping = folder.trained_policy()[0], header.shaping or Shaping()
+    (reward, header), rng = folder.model("reward"), np.random.default_rng(seed)
+    policy, model = folder.trained_policy()[0], reward.model
     if not (demos_folder := folder.artifact("demos")) or not (ranked_folder := folder.artifact("ranked")):
         raise InputError(
             f"{folder.path}: the episodes that this reward was trained on are not in the cache. Give the --cache that"
@@ -110,7 +109,7 @@ def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force:
 
     shown = {"The first demonstration": demos, "An episode of the policy": played}
     firsts = [recording.episodes.first(1) for recording in shown.values()]
-    rewards = [shaping.fixed(finite_rewards(model, first), first.actions) for first in firsts]
+    rewards = [reward.label(first).rewards for first in firsts]
     low, high = np.concatenate(rewards).min(), np.concatenate(rewards).max()
     limits = low - 0.05 * (high - low) - 1e-6, high + 0.05 * (high - low) + 1e-6
     responses = probes.responses(model, header.spaces, trained_on, rng)
@@ -132,8 +131,8 @@ def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force:
         unlisted=max(0, len(listed) - SHOWN_INPUTS),
         sees_actions=model.uses_actions,
         means=[values.mean() for values in rewards],
-        endings=_by_ending(played, shaping.fixed(finite_rewards(model, played.episodes), played.episodes.actions)),
-        offset=shaping.offset,
+        endings=_by_ending(played, reward.label(played.episodes).rewards),
+        offset=reward.shaping.offset,
         beyond=(distances.policy > edge).mean(),
         within=BEYOND,
         episodes=EPISODES,

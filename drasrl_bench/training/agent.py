@@ -1,19 +1,14 @@
-"""Running a backend on an objective."""
+"""Running a backend on a problem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Annotated, Literal
 
 from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.policy import Policy
-from drasrl_bench.envs.base import Environment
 from drasrl_bench.reporting.results import Curve
-from drasrl_bench.seeding import stream
 from drasrl_bench.settings import Paper, Section, Steps
-from drasrl_bench.training.curve import ReturnCurve
-from drasrl_bench.training.objective_env import BackendEnv, ObjectiveEnv
-from drasrl_bench.training.objectives import Objective
-from drasrl_bench.training.rounds import Rounds
+from drasrl_bench.training.envs import BackendEnv, Problem, RewardedEnv
 from drasrl_bench.training.stage_run import PluginRun, StageRun, StopTraining
 from drasrl_bench.training.weights import require_finite
 
@@ -33,38 +28,26 @@ class PolicySettings(Section):
 
 
 def train_agent(
-    backend: Backend,
-    policy: Policy,
-    environment: Environment,
-    objective: Objective,
-    run: StageRun,
-    watch: Callable[[int], None] | None = None,
-    *,
-    masked: bool = False,
-    noise_levels: Sequence[float] = (),
+    backend: Backend, policy: Policy, problem: Problem, run: StageRun, watch: Callable[[int], None] | None = None
 ) -> Curve:
     """Train `policy` for `run.steps`. `watch` sees each update, and may raise StopTraining."""
-    count = getattr(backend.config, "envs", 1)
-    curve = ReturnCurve(count, run.steps)
 
     def after_update(done: int) -> None:
-        if isinstance(objective, Rounds):
-            env.require_paid()
-            objective.update(policy, done, env.noise_levels)
-        run.shown |= curve.latest()
+        env.advance(policy, done)
+        run.shown |= env.curve.latest()
         if watch:
             watch(done)
 
-    rng, threads = stream(int(run.rng.integers(2**32)), "simulators"), run.machine.simulator_threads
-    env = ObjectiveEnv(environment, objective, count, rng, curve, threads, masked, noise_levels, run.machine.device)
-    with closing(env):
-        run.parts |= {"policy": policy, "env": env, "tally": environment.tally}
-        run.after_update = after_update
+    with closing(RewardedEnv(problem, backend, run)) as env:
+        run.parts |= {"policy": policy, "env": env, "tally": problem.environment.tally}
+        run.after_update, seen = after_update, BackendEnv(env)
         if not env.can_be_saved:
             run.inexact = "this environment's state cannot be saved, so its episodes began anew"
         elif not backend.resumes_exactly:
             run.inexact = f"the backend '{backend.name}' does not declare that it resumes exactly"
         with suppress(StopTraining):
-            backend.train(run.place(policy).train(), BackendEnv(env), PluginRun(run, "backend"))
+            backend.train(run.place(policy).train(), seen, PluginRun(run, "backend"))
+    if problem.cloning and not seen.took_cloning:
+        run.warn(f"the backend '{backend.name}' does not read env.cloning, so caution.tether had no effect.")
     require_finite(policy.eval())
-    return curve.points()
+    return env.curve.points()

@@ -1,83 +1,89 @@
-"""A reward model's rewards for steps as they arrive from running environments."""
+"""The training reward of steps as they arrive from running environments."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from drasrl_bench.api.reward_model import RewardModel, checked
-from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces, blank
-from drasrl_bench.training.moving import Mover
+from drasrl_bench.api.reward_model import checked
+from drasrl_bench.spaces import blank
+from drasrl_bench.training.reward import Labels, TrainingReward, as_arrays
+
+Move = Callable[[np.ndarray], Tensor]
+"""Gives an array on the model's device, where it may lie already."""
 
 
 class Labeller:
     """Encodes each step once, and carries the last encodings from call to call. No window joins two episodes."""
 
-    def __init__(self, model: RewardModel, spaces: Spaces) -> None:
-        self._model, self._spaces = model.eval(), spaces
-        self._history: torch.Tensor | None = None
-        self._ages = np.zeros(1, dtype=np.int64)
+    def __init__(self, reward: TrainingReward, count: int, move: Move | None = None) -> None:
+        self._reward, self._back, self._device = reward, reward.model.context - 1, reward.model.device
+        self._move, self._ages = move or self._tensor, np.zeros(count, dtype=np.int64)
+        self._history: Tensor | None = None
+        self._latest: list[tuple[np.ndarray, np.ndarray]] = []
+        """The states and actions of the steps in `_history`."""
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+    def _encode(self, steps: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:
+        states, actions = zip(*steps, strict=True)
+        spaces = self._reward.spaces
+        joined = torch.cat([*map(self._move, states)]) if spaces.frames else self._tensor(np.concatenate(states))
+        return self._reward.model.encode(blank(joined, spaces.mask_rows), self._tensor(np.concatenate(actions)))
 
     @torch.no_grad()
     def label(
         self,
-        before: list[np.ndarray],
+        observations: list[np.ndarray],
         actions: np.ndarray,
-        reached: list[np.ndarray],
+        next_observations: list[np.ndarray],
         ended: np.ndarray,
-        move: Mover | None = None,
-    ) -> np.ndarray:
-        """(T, N) rewards, before shaping, of T consecutive steps of N environments. `move` may hold their frames."""
-        (steps, count), context = ended.shape, self._model.context
-        states = before if self._model.uses_actions else reached
+    ) -> Labels[np.ndarray]:
+        """Of T consecutive steps of N environments. Observations are T arrays (N, …), and the rest (T, N, …)."""
+        reward, (length, count) = self._reward, ended.shape
+        steps = list(zip(observations if reward.model.uses_actions else next_observations, actions, strict=True))
         # Batches small enough for their activations to stay in a processor's cache.
-        rows = 4096 if self._model.device.type == "cuda" else 64 if self._spaces.frames else 512
-        stride = max(1, rows // count)
-        parts = [
-            self._label(
-                states[t : t + stride],
-                actions[t : t + stride],
-                ended[t : t + stride],
-                move or Mover(self._model.device),
-            )
-            for t in range(0, steps, stride)
-        ]
-        rewards = torch.cat(parts).cpu().numpy().reshape(steps, count)
-        if not np.isfinite(rewards).all():
-            raise JobError(f"The reward model, with context {context}, gave NaN or infinite rewards.")
-        return rewards
+        stride = max(1, (4096 if self._device.type == "cuda" else 64 if reward.spaces.frames else 512) // count)
+        raw = torch.cat([self._score(steps[t : t + stride], ended[t : t + stride]) for t in range(0, length, stride)])
+        self._latest = (self._latest + steps)[-self._back :] if self._back else []
+        taken = self._tensor(np.concatenate(actions))
+        return as_arrays(
+            reward.shape(raw, taken, lambda: self._tensor(np.concatenate(next_observations))), length, count
+        )
 
-    def _label(self, states: list[np.ndarray], actions: np.ndarray, ended: np.ndarray, move: Mover) -> torch.Tensor:
-        model, (steps, count) = self._model, ended.shape
-        if self._spaces.frames:
-            observations = blank(torch.cat([move(frames) for frames in states]), self._spaces.mask_rows)
-        else:
-            observations = torch.as_tensor(np.concatenate(states), device=model.device)
-        encoded = model.encode(observations, torch.as_tensor(actions, device=model.device).flatten(0, 1))
-        back = model.context - 1
+    def _score(self, steps: Sequence[tuple[np.ndarray, np.ndarray]], ended: np.ndarray) -> Tensor:
+        model, back, (length, count) = self._reward.model, self._back, ended.shape
+        encoded = self._encode(steps)
         if not back:
-            return checked(model.score(encoded[:, None]), steps * count)
+            return checked(model.score(encoded[:, None]), ended.size)
         if self._history is None:
             self._history = encoded.new_zeros((back * count, *encoded.shape[1:]))
-        encoded = torch.cat([self._history.to(model.device), encoded])
+        encoded = torch.cat([self._history.to(self._device), encoded])
         self._history = encoded[-back * count :]
-
-        self._ages = np.broadcast_to(self._ages, count)
         # The time, within this batch, at which each step's episode began.
-        times = np.arange(steps + 1)[:, None]
-        began = np.maximum.accumulate(np.vstack([-self._ages, np.where(ended, times[1:], -self._ages)]))
-        self._ages = steps - began[-1]
+        times = np.arange(length + 1)[:, None]
+        began = np.maximum.accumulate(np.concatenate([-self._ages[None], np.where(ended, times[1:], -self._ages)]))
+        self._ages = length - began[-1]
         window = np.maximum(times[:-1, :, None] + np.arange(-back, 1), began[:-1, :, None])
-        index = torch.as_tensor(((window + back) * count + np.arange(count)[:, None]).ravel(), device=model.device)
-        return checked(model.score(encoded.index_select(0, index).unflatten(0, (-1, back + 1))), steps * count)
+        index = self._tensor(((window + back) * count + np.arange(count)[:, None]).ravel())
+        return checked(model.score(encoded.index_select(0, index).unflatten(0, (-1, back + 1))), ended.size)
 
-    def restart(self) -> None:
-        """Every environment begins a new episode."""
-        self._ages = np.zeros_like(self._ages)
+    @torch.no_grad()
+    def encode_again(self) -> None:
+        """After the model has changed."""
+        if self._latest and self._history is not None:
+            encoded = self._encode(self._latest)
+            self._history = torch.cat([self._history[: -len(encoded)].to(self._device), encoded])
+
+    def restart(self, chosen: np.ndarray | bool = True) -> None:
+        """These environments begin a new episode."""
+        self._ages = np.where(chosen, 0, self._ages)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"history": self._history, "ages": self._ages}
+        return {"history": self._history, "ages": self._ages, "latest": self._latest}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._history, self._ages = state["history"], state["ages"]
+        self._history, self._ages, self._latest = state["history"], state["ages"], state["latest"]

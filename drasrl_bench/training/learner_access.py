@@ -15,10 +15,10 @@ from drasrl_bench.episodes.collect import Noise, play
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.seeding import stream
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objective_env import PlainEnv
-from drasrl_bench.training.objectives import LearnedObjective
+from drasrl_bench.training.envs import PlainEnv, Problem
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds
-from drasrl_bench.training.shaping import Shaping, finite_rewards
+from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun
 
 
@@ -65,23 +65,11 @@ class BackendTrainer(Trainer):
         known = {key: value for key, value in (settings or {}).items() if key in type(config).model_fields}
         backend = type(self._backend)(type(config)(**(dict(config) | known)))
         run, training = replace(self._run, rng=stream(seed, "backend"), steps=steps, checkpoint=None), model.training
-        policy, shaping = backend.build(spaces), self._reshape(run.place(model).eval())
-        if learner is None:
-            objective = LearnedObjective(model, shaping, spaces)
-        else:
-            objective = Rounds(
-                model,
-                shaping,
-                spaces,
-                learner=learner,
-                sources=self._sources,
-                reshape=self._reshape,
-                run=run,
-                rng=stream(seed, "update"),
-                replay=backend.replay != "none",
-            )
-        train_agent(backend, policy, self._environment, objective, run, masked=True, noise_levels=noise_levels)
-        model.train(training)
-        return Trained(
-            policy, lambda episodes: objective.shaper.settled(finite_rewards(model, episodes), episodes.actions)
+        policy = backend.build(spaces)
+        reward = TrainingReward(model, spaces, self._reshape(run.place(model).eval()))
+        rounds = learner and Rounds(learner, self._sources, self._reshape, run, stream(seed, "update"))
+        train_agent(
+            backend, policy, Problem(self._environment, reward, rounds, masked=True, noise_levels=noise_levels), run
         )
+        model.train(training)
+        return Trained(policy, lambda episodes: reward.label(episodes).rewards)

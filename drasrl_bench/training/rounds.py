@@ -1,7 +1,6 @@
 """A reward that learns while its policy does."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol
 
@@ -14,18 +13,11 @@ from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
-from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.moving import Mover
-from drasrl_bench.training.objectives import LearnedObjective
-from drasrl_bench.training.rollouts import Rollout
-from drasrl_bench.training.shaping import Shaper, Shaping, ShapingSettings, fixes_the_zero
+from drasrl_bench.training.shaping import Shaping, ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 
 # After an update, the ranked episodes' statistics are taken from this many of their steps.
 SAMPLED_STEPS = {"vectors": 2048, "frames": 128}
-# A backend with a replay buffer advances at every step, and a round relabels all that it holds.
-REPLAY_ROUND_STEPS = 2000
 
 
 class Answers(Protocol):
@@ -49,13 +41,6 @@ class UpdateRun(PluginRun):
     def advance(self, done: int) -> None:
         raise JobError("run.advance() is for backends.")
 
-    def _state(self) -> dict[str, Any]:
-        kept = self._restored | {name: part.state_dict() for name, part in self._kept.items()}
-        return {"kept": kept, "rng": self.rng.bit_generator.state}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._kept, self._restored, self.rng.bit_generator.state = {}, state["kept"], state["rng"]
-
 
 def sampled_shaping(
     settings: ShapingSettings,
@@ -76,101 +61,39 @@ def sampled_shaping(
     return shaping
 
 
-class Rounds(LearnedObjective):
-    """Calls the learner's `update` between rollouts. Nothing that the old reward labelled or encoded outlives it."""
+class Rounds:
+    """Calls the learner's `update` between rollouts. `sources` give its data besides `recent`."""
 
     def __init__(
         self,
-        model: RewardModel,
-        shaping: Shaping,
-        spaces: Spaces,
-        *,
         learner: RewardLearner,
         sources: Sources,
         reshape: Callable[[RewardModel], Shaping],
         run: StageRun,
         rng: np.random.Generator,
-        replay: bool = False,
         answers: Answers | None = None,
     ) -> None:
-        """`sources` give the learner's data besides `recent`. With `replay`, every step is kept to be relabelled."""
-        super().__init__(model, shaping, spaces)
-        self._learner, self._reshape, self._replay = learner, reshape, replay
+        self._learner, self._reshape, self._answers = learner, reshape, answers
         self._sources = sources | (Sources(judged=answers.judged) if answers else Sources())
-        self._answers = answers
         self._run = UpdateRun(run, "update", rng)
-        self._least_steps = min(REPLAY_ROUND_STEPS, run.steps // 4) if replay else 1
-        self._new: list[Rollout] = []
-        self._earlier: list[Rollout] = []
-        self._new_steps, self._uncollected = 0, False
 
-    def pay(self, rollout: Rollout, true: np.ndarray, move: Mover) -> tuple[np.ndarray, np.ndarray]:
-        if self._uncollected:
-            raise JobError("The reward has changed, and the backend went on without taking env.relabelled().")
-        self._new.append(rollout)
-        self._new_steps += true.size
-        return super().pay(rollout, true, move)
-
-    def update(self, policy: Policy, done: int, noise_levels: np.ndarray | None = None) -> None:
-        if self._new_steps < max(self._least_steps, 1):
-            return
-        new, model = Rollout.join(self._new), self.model
-        known = Rollout.join([*self._earlier, new])
-        # A window reaches back before the round, so those steps are kept too.
-        self._earlier = [known if self._replay else known.last(model.context - 1)]
-        self._new, self._new_steps = [], 0
-        if not (self._answers and self._answers.ask(done, policy)) and not self._learner.updates_in_rounds():
-            return
-
-        def recent() -> Recent:
-            return Recent(new.episodes(self.spaces, noise_levels), policy)
-
-        before = [tensor.clone() for tensor in model.state_dict().values()]
-        with torch.enable_grad():
-            self._learner.update(
-                model.train(), LearnerData(self._learner.needs, **self._sources | Sources(recent=recent)), self._run
-            )
-        model.eval()
-        if all(map(torch.equal, before, model.state_dict().values())):
-            return
-        self.labeller, latest = Labeller(model, self.spaces), known.last(len(new) + model.context - 1)
-        rewards = self.labeller.label(latest.before, latest.actions, latest.reached, latest.ended)
-        self.shaper = Shaper(self._reshape(model), rewards[-len(new) :])
-        self._uncollected = self._replay
-
-    def relabelled(self) -> np.ndarray | None:
-        if not self._uncollected:
+    def update(
+        self, model: RewardModel, policy: Policy, done: int, recent: Callable[[], Episodes], last: bool
+    ) -> Shaping | None:
+        """The model's new shaping, if it has changed."""
+        answered = self._answers and self._answers.ask(done, policy)
+        if not answered and (last or not self._learner.updates_in_rounds()):
             return None
-        self._uncollected, (known,) = False, self._earlier
-        rewards = Labeller(self.model, self.spaces).label(known.before, known.actions, known.reached, known.ended)
-        return self.shaper.settled(rewards, known.actions).astype(np.float32)
-
-    def restart(self) -> None:
-        super().restart()
-        if parts := self._new or self._earlier:
-            ended = parts[-1].ended.copy()
-            ended[-1:] = True
-            parts[-1] = replace(parts[-1], ended=ended)
+        before = [tensor.clone() for tensor in model.state_dict().values()]
+        data = LearnerData(self._learner.needs, **self._sources | Sources(recent=lambda: Recent(recent(), policy)))
+        with torch.enable_grad():
+            self._learner.update(model.train(), data, self._run)
+        return None if all(map(torch.equal, before, model.eval().state_dict().values())) else self._reshape(model)
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {
-            "model": self.model.state_dict(),
-            "run": self._run._state(),
-            "steps": [[_packed(Rollout.join(parts))] if parts else [] for parts in (self._earlier, self._new)],
-            "uncollected": self._uncollected,
-        }
+        run = self._run
+        kept = run._restored | {name: part.state_dict() for name, part in run._kept.items()}
+        return {"kept": kept, "rng": run.rng.bit_generator.state}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
-        self.model.load_state_dict(state["model"])
-        self._run._restore(state["run"])
-        self._earlier, self._new = ([_unpacked(*part) for part in parts] for parts in state["steps"])
-        self._new_steps, self._uncollected = sum(part.ended.size for part in self._new), state["uncollected"]
-
-
-def _packed(rollout: Rollout) -> list[np.ndarray]:
-    return [np.array(column) for column in vars(rollout).values()]
-
-
-def _unpacked(before: np.ndarray, reached: np.ndarray, *rest: np.ndarray) -> Rollout:
-    return Rollout(list(before), list(reached), *rest)
+        self._run._kept, self._run._restored, self._run.rng.bit_generator.state = {}, state["kept"], state["rng"]

@@ -18,7 +18,7 @@ from drasrl_bench.files import replacing
 from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.shaping import Shaping
 
-FORMAT = 2
+FORMAT = 3
 JITTER, JITTERED_TRIES = 1e-5, 16
 """The jitter is about a hundred units in the last place of a float32."""
 _WITNESS = ("witness/observations", "witness/actions", "witness/outputs")
@@ -107,8 +107,8 @@ def require_finite(module: nn.Module) -> None:
             raise JobError(f"Training diverged: the weights '{name}' are NaN or infinite.")
 
 
-def save_weights(path: Path, module: nn.Module, header: Header, witness: Witness | None = None) -> None:
-    named = module.state_dict() | (dict(zip(_WITNESS, vars(witness).values(), strict=True)) if witness else {})
+def save_weights(path: Path, weights: dict[str, Tensor], header: Header, witness: Witness | None = None) -> None:
+    named = weights | (dict(zip(_WITNESS, vars(witness).values(), strict=True)) if witness else {})
     tensors = {
         name: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format) for name, tensor in named.items()
     }

@@ -62,11 +62,11 @@ class SB3SAC(Backend):
     """Stable-Baselines3's SAC."""
 
     name = "sb3-sac"
-    version = "1"
+    version = "2"
     check_settings = {"hidden": (32, 32), "batch_size": 32, "learning_starts": 100, "learning_rate": 3e-3}
     observations = ("vectors",)
     actions = ("continuous",)
-    replay = "relabelled"
+    replay = "stored"
 
     class Config(Settings):
         envs: int = Field(1, ge=1, le=4096)
@@ -76,7 +76,7 @@ class SB3SAC(Backend):
         batch_size: int = Field(256, ge=1)
         """Steps in an update."""
         buffer_size: int = Field(1_000_000, ge=1)
-        """Steps in the replay buffer."""
+        """The latest steps, from which batches are drawn."""
         learning_starts: int = Field(1000, ge=0)
         """Steps of random play before the first update."""
         learning_rate: float = Field(3e-4, gt=0)
@@ -96,15 +96,15 @@ class SB3SAC(Backend):
     def train(self, policy: Any, env: TrainingEnv, run: Run) -> None:
         from stable_baselines3 import SAC
 
-        from drasrl_backends.sb3_adapters import VectorAdapter, learn
+        from drasrl_backends.sb3_adapters import StoredBuffer, VectorAdapter, learn
 
-        # The normaliser stays as it is: a moving one would leave the replay buffer's older steps on another scale.
         model = SAC(
             "MlpPolicy",
             VectorAdapter(env, policy, gamma=None, observe=False).wrapped,
-            buffer_size=max(env.count, min(self.config.buffer_size, run.steps + env.count)),
+            buffer_size=env.count,
             policy_kwargs={"net_arch": list(self.config.hidden)},
             device=run.device,
             **self.config.model_dump(exclude={"envs", "hidden", "buffer_size"}),
         )
+        model.replay_buffer = StoredBuffer(env, policy, self.config.buffer_size, run)  # type: ignore[assignment]
         learn(model, policy, env, run)

@@ -1,5 +1,6 @@
 """Between Stable-Baselines3's interfaces and the harness's."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -8,11 +9,12 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy
+from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.sac import policies as sac
 from torch import Tensor
 
-from drasrl_bench.api import Policy, Run, Spaces, TrainingEnv
+from drasrl_bench.api import CloningPenalty, Policy, Run, Spaces, TrainingEnv
 
 
 def gym_spaces(spaces: Spaces) -> tuple[gym.Space, Any]:
@@ -110,6 +112,50 @@ class VectorAdapter(VecEnv):
         return [False] * self._env.count
 
 
+@dataclass(frozen=True)
+class StoredBuffer:
+    """Stands in for the replay buffer. The harness has the steps already, and knows their current rewards."""
+
+    env: TrainingEnv
+    policy: Policy
+    size: int
+    run: Run
+
+    def add(self, *transition: Any) -> None:
+        pass
+
+    def draw(self, count: int) -> np.ndarray:
+        return self.run.rng.integers(max(0, len(self.env.replay) - self.size), len(self.env.replay), count)
+
+    def sample(self, count: int, env: None = None) -> ReplayBufferSamples:
+        replay, tensor, steps = self.env.replay, self.run.tensor, self.draw(count)
+        before, reached = (self.policy.normalize(tensor(replay.states(steps, after))) for after in (False, True))
+        ended, rewards = (
+            tensor(column[:, None]).float() for column in (replay.terminated[steps], replay.rewards(steps))
+        )
+        return ReplayBufferSamples(
+            before, tensor(self.env.spaces.to_unit(replay.actions[steps])), reached, ended, rewards
+        )
+
+
+def _add_cloning(model: Any, policy: Policy, cloning: CloningPenalty, run: Run) -> None:
+    """Stable-Baselines3 has no hook for a further loss, so its gradient is added just before the actor's step."""
+
+    def add_gradient(*unused: Any) -> None:
+        if buffer := getattr(model, "replay_buffer", None):
+            states, scale = buffer.env.replay.states(buffer.draw(model.batch_size)), 1.0
+        else:
+            rollout, scaler, normalizer = model.rollout_buffer, model.get_vec_normalize_env(), policy.normalizer
+            assert normalizer is not None
+            seen = run.tensor(run.rng.choice(rollout.observations, model.batch_size))
+            states = (seen * normalizer.variance.sqrt() + normalizer.mean).cpu().numpy()
+            scale = (rollout.advantages.std() + 1e-8) * (np.sqrt(scaler.ret_rms.var) if scaler else 1)
+        with torch.enable_grad():
+            (cloning.loss(policy(run.tensor(states)), run.tensor(cloning.targets(states))) / float(scale)).backward()
+
+    getattr(model, "actor", model.policy).optimizer.register_step_pre_hook(add_gradient)
+
+
 class _LearningState:
     """What an algorithm holds besides its networks, in a form that a checkpoint takes without pickle."""
 
@@ -118,9 +164,6 @@ class _LearningState:
         self._holders: list[tuple[Any, list[str]]] = []
         if (scaler := model.get_vec_normalize_env()) is not None:
             self._holders.append((scaler.ret_rms, ["mean", "var", "count"]))
-        if (buffer := getattr(model, "replay_buffer", None)) is not None:
-            arrays = [name for name, value in vars(buffer).items() if isinstance(value, np.ndarray)]
-            self._holders.append((buffer, [*arrays, "pos", "full"]))
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -138,18 +181,14 @@ class _LearningState:
 
 
 class _Advance(BaseCallback):
-    def __init__(self, env: TrainingEnv, run: Run, done: int) -> None:
+    def __init__(self, run: Run, done: int) -> None:
         super().__init__()
-        self._env, self._run, self._done = env, run, done
+        self._run, self._done = run, done
 
     def _on_rollout_start(self) -> None:
         if self.model.num_timesteps > self._done:
             self._done = self.model.num_timesteps
             self._run.advance(self._done)
-        buffer = getattr(self.model, "replay_buffer", None)
-        if buffer is not None and (rewards := self._env.relabelled()) is not None:
-            kept = np.arange(len(rewards))[-buffer.buffer_size :]
-            buffer.rewards[kept % buffer.buffer_size] = rewards[kept]
 
     def _on_training_end(self) -> None:
         self._on_rollout_start()
@@ -164,8 +203,10 @@ def learn(model: Any, policy: Policy, env: TrainingEnv, run: Run) -> None:
     policy.net = model.policy
     if policy.log_std is not None:
         policy.log_std = model.policy.log_std
+    if cloning := env.cloning:
+        _add_cloning(model, policy, cloning, run)
     model.set_logger(Logger(None, []))
     model.action_space.seed(int(run.rng.integers(2**31)))
     model.num_timesteps = run.resume(state=_LearningState(model))
     if model.num_timesteps < run.steps:
-        model.learn(run.steps - model.num_timesteps, _Advance(env, run, model.num_timesteps), reset_num_timesteps=False)
+        model.learn(run.steps - model.num_timesteps, _Advance(run, model.num_timesteps), reset_num_timesteps=False)

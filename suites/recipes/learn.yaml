@@ -3,7 +3,7 @@ unseen: {enabled: false}
 # Near the clone, RL is less apt to find states that the reward has never seen.
 policy: {steps: 600_000, init: bc, log_std: -1}
 # With no scores and no judge, the noise ranking may point the wrong way. These keep the policy from following it far.
-caution: {doubt: 1, tether: 6}
+caution: {doubt: auto, tether: auto}
 # What is scored is what `load_policy` does: the most likely action. The verdict needs the clone scored alike.
 evaluation: {deterministic: true, episodes: 50, clone: true}
 methods:

@@ -11,9 +11,9 @@ from drasrl_backends.ppo import backend as loop
 from drasrl_backends.ppo.numpy_engine import NumpyEngine
 from drasrl_backends.ppo.returns import advantages
 from drasrl_backends.ppo.torch_engine import TorchEngine
-from drasrl_bench.api import JobError, Normalizer
+from drasrl_bench.api import CloningPenalty, JobError, Normalizer
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import Machine, PluginRun, StageRun, StopTraining
 from support import environment, random_play
 
@@ -52,16 +52,14 @@ def test_bootstrapping_is_from_the_episodes_last_observation(monkeypatch):
         environment("odd_envs:Counter-v0", lengths=(99,), max_episode_steps=3),
         CleanPPO(CleanPPO.Config(envs=2, horizon=8)),
     )
-    train_agent(
-        backend, backend.build(env.spaces), env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=16)
-    )
+    train_agent(backend, backend.build(env.spaces), Problem(env), StageRun(np.random.default_rng(0), steps=16))
     _, values, next_values, _, truncated, *_ = seen[0]
     assert truncated.any() and np.array_equal(next_values, values + 1)
 
 
 @pytest.mark.parametrize("name", ["Hopper-v5", "Acrobot-v1"])
-@pytest.mark.parametrize("clip_value", [False, True])
-def test_written_out_gradients_and_adam_equal_torchs(name, clip_value):
+@pytest.mark.parametrize(("clip_value", "tether"), [(False, 0), (True, 3)])
+def test_written_out_gradients_and_adam_equal_torchs(name, clip_value, tether):
     """Both engines learn from one rollout, in the same minibatches, far enough for ratios to be clipped."""
     env, config = (
         environment(name),
@@ -85,9 +83,11 @@ def test_written_out_gradients_and_adam_equal_torchs(name, clip_value):
 
     gains, targets = rng.normal(size=(2, 64)).astype(np.float32)
     targets = gains + fast.rollout_values().ravel() if clip_value else targets
+    cloning = CloningPenalty(first, tether)
+    cloned = (cloning, env.spaces.to_unit(env.spaces.random_actions(64, rng))) if tether else None
     for engine in (fast, plain):
         rng.bit_generator.state = np.random.default_rng(1).bit_generator.state
-        engine.update(gains, targets, 3e-3, 0.02)
+        engine.update(gains, targets, 3e-3, 0.02, cloned)
     for mine, yours, before in zip(ours.parameters(), theirs.parameters(), first.parameters(), strict=True):
         assert (mine - before).abs().max() > 1e-3 and torch.allclose(mine, yours, atol=3e-5)
 
@@ -104,7 +104,7 @@ def test_ppo_learns_from_frames():
         "gamma": 0.8,
     }
     backend, run = CleanPPO(CleanPPO.Config(**settings)), StageRun(rng, steps=2400)
-    assert train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), run).true_return[-1] > 25
+    assert train_agent(backend, backend.build(env.spaces), Problem(env), run).true_return[-1] > 25
 
 
 @pytest.mark.parametrize("kind", [SB3PPO, SB3SAC, CleanPPO])
@@ -123,7 +123,7 @@ def test_each_backend_goes_on_from_a_checkpoint(kind, tmp_path):
                 raise StopTraining
             run.machine = Machine(checkpoint_seconds=0 if done % 128 == 0 else 1e9)
 
-        train_agent(backend, backend.build(env.spaces), env, RuledObjective(env), run, watch)
+        train_agent(backend, backend.build(env.spaces), Problem(env), run, watch)
         return seen
 
     assert train(stop=256)[0] <= 128
@@ -137,7 +137,7 @@ def test_the_floor_holds_the_noise_up_for_half_of_training_and_then_lets_it_fall
     config = CleanPPO.Config(envs=4, horizon=8, minibatch=8, learning_rate=0.05, anneal=False, least_log_std=-1)
     backend, seen = CleanPPO(config.model_copy(update={"entropy_weight": -50})), []
     policy, run = backend.build(env.spaces), StageRun(np.random.default_rng(0), steps=32 * 20)
-    train_agent(backend, policy, env, RuledObjective(env), run, lambda done: seen.append(policy.log_std.item()))
+    train_agent(backend, policy, Problem(env), run, lambda done: seen.append(policy.log_std.item()))
     assert seen[2:11] == [-1] * 9 and seen[15] == pytest.approx(-1 + np.log(0.5))
 
 
@@ -147,9 +147,7 @@ def test_the_discount_rises_as_foresight_says(monkeypatch):
         "drasrl_backends.ppo.backend.advantages", lambda *parts: discounts.append(parts[5]) or advantages(*parts)
     )
     backend = CleanPPO(CleanPPO.Config(envs=4, horizon=8, gamma=0.9, foresight=(1, 16)))
-    train_agent(
-        backend, backend.build(env.spaces), env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=128)
-    )
+    train_agent(backend, backend.build(env.spaces), Problem(env), StageRun(np.random.default_rng(0), steps=128))
     assert discounts == pytest.approx([0.9, 0.95, 0.975, 0.9875])
 
 
@@ -159,7 +157,7 @@ def test_a_saved_ant_is_blind_to_contact_forces_only_with_hide_sparse(hide):
     env = environment("Ant-v5")
     backend = CleanPPO(CleanPPO.Config(envs=4, horizon=64, minibatch=64, epochs=1, hide_sparse=hide))
     trained, saved = backend.build(env.spaces), CleanPPO(CleanPPO.Config()).build(env.spaces)
-    train_agent(backend, trained, env, RuledObjective(env), StageRun(np.random.default_rng(0), steps=768))
+    train_agent(backend, trained, Problem(env), StageRun(np.random.default_rng(0), steps=768))
     saved.load_state_dict(trained.state_dict())
     state = trained.normalizer.mean.numpy()[None]
     moved = np.abs(saved.act(state + np.eye(105, dtype=np.float32)) - saved.act(state)).max(axis=1) > 1e-6

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from ale_py.vector_env import AtariVectorEnv
+from drasrl_bench.training.objective_env import PlainEnv
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play
 from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.objective_env import PlainEnv
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_learners import DRASRL
 from support import cells, environment, random_play, run_here, tiny_suite
 
@@ -44,9 +45,11 @@ def test_frames_that_differ_only_in_score_and_lives_get_one_learned_reward():
     frames = env.simulator([0]).observations.repeat(3, axis=0)
     frames[1, :, 2:9], frames[1, :, 70:75], frames[2, :, 30:50] = 255, 255, 255
     model = DRASRL(DRASRL.Config(**DRASRL.defaults(env.spaces))).build(env.spaces)
-    same, scored, other = Labeller(model, env.spaces).label(
-        [frames], np.zeros((1, 3), int), [frames], np.zeros((1, 3), bool)
-    )[0]
+    same, scored, other = (
+        Labeller(TrainingReward(model, env.spaces), 3)
+        .label([frames], np.zeros((1, 3), int), [frames], np.zeros((1, 3), bool))
+        .raw[0]
+    )
     assert same == pytest.approx(scored, abs=1e-7) and abs(same - other) > 1e-6
 
 

@@ -5,6 +5,7 @@ from torch import nn
 
 from drasrl_bench.api import Episodes, LearnerData, RewardModel
 from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import ShapingSettings
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 from drasrl_learners import DRASRL, DREX, Progress
@@ -39,8 +40,10 @@ def test_only_a_new_high_is_paid(context, window, paid):
     model = Rises(lambda spaces: FirstValue(context), SPACES, window)
     assert model.label(episodes_of([states])).tolist() == paid
     rows = list(states[:, None])
-    streamed = Labeller(model, SPACES).label(rows[:-1], np.zeros((7, 1), int), rows[1:], np.zeros((7, 1), bool))
-    assert streamed[:, 0].tolist() == paid
+    streamed = Labeller(TrainingReward(model, SPACES), 1).label(
+        rows[:-1], np.zeros((7, 1), int), rows[1:], np.zeros((7, 1), bool)
+    )
+    assert streamed.raw[:, 0].tolist() == paid
 
 
 @pytest.mark.parametrize(

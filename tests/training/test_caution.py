@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
-from drasrl_bench.api import Episodes, Policy, RewardModel
-from drasrl_bench.training.caution import CautionSettings, cautious
-from drasrl_bench.training.doubt import Doubt
-from drasrl_bench.training.moving import Mover
-from drasrl_bench.training.rollouts import Rollout
+from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
+from drasrl_bench.api import CloningPenalty, Episodes, Policy, RewardModel
+from drasrl_bench.training.agent import train_agent
+from drasrl_bench.training.caution import add_caution
+from drasrl_bench.training.envs import Problem
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.stage_run import StageRun
 from support import environment, run_here, tiny_suite
 
 SPACES = environment().spaces
@@ -22,73 +23,63 @@ def ranked_near_zero(rng, fall=1.0):
     return Episodes(states.reshape(-1, 2).astype(np.float32), actions, np.full(12, 40), np.ones(12, bool), 1, levels)
 
 
-class Still(Policy):
+class Backwards(Policy):
     def forward(self, observations):
-        return torch.zeros(len(observations), 1)
+        return torch.full((len(observations), 1), -0.5)
 
 
 class FirstValue(RewardModel):
-    def __init__(self):
-        super().__init__()
-        self.unused = nn.Parameter(torch.zeros(1))
-
     def encode(self, observations, actions):
         return observations[:, :1]
 
 
-def steady(value, action):
-    """One episode in which the first value and the action, on the scale of ±1, stay as they are."""
-    states, actions = np.tile(np.float32([value, 0]), (6, 1)), SPACES.from_unit(np.full((5, 1), action, np.float32))
-    return Episodes(states, actions, np.array([5]), np.array([False]), 1)
-
-
-def objective(tether, offset=0.0, idle=-1.0, fall=1.0):
+def cautious(doubt=1, fall=1.0, **shaping):
     torch.manual_seed(0)
-    rng, shaping = np.random.default_rng(0), Shaping(normalize="running", mean=1, deviation=2, offset=offset)
-    seen = {"ranked": ranked_near_zero(rng, fall), "idle": steady(idle, 0.5), "demos": steady(1, 0)}
-    return cautious(FirstValue(), shaping, CautionSettings(tether=tether), Still(SPACES), rng, **seen)
+    ranked, reward = (
+        ranked_near_zero(rng := np.random.default_rng(0), fall),
+        TrainingReward(FirstValue(), SPACES, Shaping(**shaping)),
+    )
+    return reward, ranked, add_caution(reward, doubt, 1, Backwards(SPACES), ranked, rng)
 
 
-def paid(objective, values, actions):
-    states = [np.float32([[value, 0] for value in values])]
-    rollout = Rollout(states, states, SPACES.from_unit(np.float32(actions)[None, :, None]), *np.zeros((2, 1, 2), bool))
-    return objective.pay(rollout, np.zeros((1, 2)), Mover(torch.device("cpu")))[0][0]
+def test_states_far_from_the_ranked_ones_earn_less_and_the_ranked_ones_lose_nothing_on_average():
+    reward, ranked, _ = cautious()
+    far = Episodes(ranked.storage + np.float32([0, 5]), ranked.actions, ranked.lengths, ranked.terminated)
+    near, far = reward.label(ranked), reward.label(far)
+    assert np.array_equal(near.raw, far.raw) and far.rewards.mean() < near.rewards.mean() - 0.5
+    assert near.rewards.mean() == pytest.approx(near.raw.mean(), abs=1e-4)
 
 
-def test_doubt_grows_far_from_the_ranked_states():
-    torch.manual_seed(0)
-    doubt, ranked = Doubt(2), ranked_near_zero(rng := np.random.default_rng(0))
-    doubt.fit(ranked, rng)
-    states = ranked.states(np.arange(480))
-    assert doubt.of(states + np.float32([0, 5])).mean() > doubt.of(states).mean() + 0.5
+def test_the_penalties_weigh_more_where_noise_leaves_no_mark_on_the_states():
+    assert cautious(fall=0)[2].weight > 2 * cautious(fall=1)[2].weight
 
 
-def test_the_tether_charges_the_squared_distance_beyond_the_usual():
-    tethered = objective(tether=8)
-    half = tethered.tether * 0.5**2 / 2
-    assert paid(tethered, [5, 5], [0, 0.5]) == pytest.approx([2 + half, 2 - half])
+def test_a_sigmoid_and_a_negative_offset_leave_the_reward_its_order():
+    reward, ranked, _ = cautious(doubt=0, sigmoid=True, offset=-2)
+    labels = reward.label(ranked)
+    assert labels.rewards == pytest.approx(1 / (1 + np.exp(-labels.raw)) - 2, abs=1e-5)
 
 
-def test_the_tether_is_tighter_where_noise_leaves_no_mark_on_the_states():
-    assert objective(tether=1, fall=0).tether > 2 * objective(tether=1, fall=1).tether
+@pytest.mark.parametrize(("backend", "steps"), [(CleanPPO, 8000), (SB3PPO, 4000), (SB3SAC, 300)])
+def test_the_cloning_penalty_holds_a_policy_against_its_reward(backend, steps):
+    """The reward is for pushing forward, and the clone pushes backward."""
+    env, plugin = environment(), backend(backend.Config(**backend.check_settings))
+    policy, problem = plugin.build(SPACES), Problem(env, cloning=CloningPenalty(Backwards(SPACES), 300))
+    train_agent(plugin, policy, problem, run := StageRun(np.random.default_rng(0), steps=steps))
+    assert policy(torch.tensor([[-0.3, 0.0]])).item() == pytest.approx(-0.5, abs=0.15) and not run.logbook.warnings
 
 
-def test_no_step_outweighs_a_success():
-    assert paid(objective(tether=8, offset=-2), [5, -1], [0, 0.5]).tolist() == [-2, -3]
-
-
-def test_doing_nothing_ends_as_far_below_the_demonstrations_as_the_reward_put_it_above():
-    idle, demonstrated = paid(objective(tether=0.01, idle=7), [7, 1], [0.5, 0])
-    assert idle - demonstrated == pytest.approx(-3)
-
-
-def test_it_holds_only_where_nobody_corrects_the_reward():
+def test_auto_holds_only_where_nobody_corrects_the_reward_and_a_number_holds_anywhere():
+    judged = "feedback: {judge: simulated, answers: 4}, reward: {judged_updates: 1}"
     results = run_here(
-        tiny_suite("""
-        caution: {tether: 1000}
+        tiny_suite(f"""
+        unseen: false
+        caution: {{tether: auto}}
         methods:
-          Judged: {feedback: {judge: simulated, answers: 4}, reward: {judged_updates: 1}}
-          True-reward: {baseline: true-reward}
+          Judged: {{{judged}}}
+          Both: {{{judged}, caution: {{tether: 1000}}}}
+          True-reward: {{baseline: true-reward}}
         """),
     )
-    assert [name for name, result in results.items() if "caution" in result.settings] == ["DRASRL"]
+    assert [name for name, result in results.items() if result.had_caution] == ["DRASRL", "Both"]
+    assert results["Both"].files["policy.safetensors"] != results["Judged"].files["policy.safetensors"]

@@ -11,7 +11,8 @@ from drasrl_bench import api, load_reward
 from drasrl_bench.files import bundled
 from drasrl_bench.training import stage_run
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objective_env import ObjectiveEnv
+from drasrl_bench.training.envs import Problem, RewardedEnv
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds
 from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun
@@ -70,19 +71,18 @@ def train(backend, steps, **settings):
         backend(backend.Config(**(backend.check_settings | settings))),
         StageRun(np.random.default_rng(0), steps=steps),
     )
-    parts = {"learner": learner, "sources": {}, "reshape": lambda model: Shaping(), "run": run, "rng": run.rng}
-    rounds = Rounds(Round(), Shaping(), env.spaces, **parts, replay=backend.replay != "none")
-    train_agent(plugin, plugin.build(env.spaces), env, rounds, run)
+    rounds = Rounds(learner, {}, lambda model: Shaping(), run, run.rng)
+    train_agent(plugin, plugin.build(env.spaces), Problem(env, TrainingReward(Round(), env.spaces), rounds), run)
     return learner.handed
 
 
 @pytest.mark.parametrize("backend", [CleanPPO, SB3PPO])
 def test_each_rollout_is_paid_by_the_newest_reward_alone_and_handed_to_the_learner_once(backend, monkeypatch):
-    paid, rewards = [], ObjectiveEnv.rewards
-    monkeypatch.setattr(ObjectiveEnv, "rewards", lambda self: (paid.append(rewards(self)), paid[-1])[1])
+    paid, rewards = [], RewardedEnv.rewards
+    monkeypatch.setattr(RewardedEnv, "rewards", lambda self: (paid.append(rewards(self)), paid[-1])[1])
     handed = train(backend, 64, envs=2, horizon=8, minibatch=16)
     sizes = [episodes.step_count for episodes in handed]
-    assert len(handed) >= 3 and sizes[1:] == [16] * len(sizes[1:])
+    assert len(handed) == 3 and sizes[1:] == [16] * len(sizes[1:])
     assert np.concatenate(paid).ravel()[: sum(sizes)].tolist() == np.arange(len(sizes)).repeat(sizes).tolist()
     for episodes in handed:  # this environment observes its step number and the action just taken
         steps = np.arange(episodes.step_count)
@@ -91,11 +91,11 @@ def test_each_rollout_is_paid_by_the_newest_reward_alone_and_handed_to_the_learn
 
 
 def test_sac_replays_no_reward_of_an_earlier_round(monkeypatch):
-    from stable_baselines3.common.buffers import ReplayBuffer
+    from drasrl_backends.sb3_adapters import StoredBuffer
 
-    batches, sample = [], ReplayBuffer.sample
+    batches, sample = [], StoredBuffer.sample
     monkeypatch.setattr(
-        ReplayBuffer, "sample", lambda *all, **named: (batches.append(sample(*all, **named)), batches[-1])[1]
+        StoredBuffer, "sample", lambda *all, **named: (batches.append(sample(*all, **named)), batches[-1])[1]
     )
     train(SB3SAC, 80, learning_starts=10, buffer_size=50)
     rounds = [batch.rewards.unique().tolist() for batch in batches]
@@ -122,10 +122,10 @@ def test_the_last_reward_is_saved_and_judged_and_what_was_logged_is_kept():
         load_reward(f"results/tiny/Cart/{name}/seed-0", [*Path().glob("*.py")])(states, actions, shaped=False)
         for name in results
     )
-    assert last - first == pytest.approx([4], abs=1e-5)  # 512 steps are four rollouts
+    assert last - first == pytest.approx([3], abs=1e-5)  # 512 steps are four rollouts, and no update follows the last
     once, rounds = (np.array(result.quality.points["ranked"].learned) for result in results.values())
-    assert rounds - once == pytest.approx(np.full(6, 4 * 50), abs=0.01)
-    assert np.diff(results["Rounds"].logged["policy"]["bias"].values) == pytest.approx([1, 1, 1], abs=1e-3)
+    assert rounds - once == pytest.approx(np.full(6, 3 * 50), abs=0.01)
+    assert np.diff(results["Rounds"].logged["policy"]["bias"].values) == pytest.approx([1, 1], abs=1e-3)
 
 
 def test_every_step_of_a_method_is_counted_by_stage(cli):

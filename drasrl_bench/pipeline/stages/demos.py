@@ -27,7 +27,7 @@ from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Count, Section, Seed, Steps
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StopTraining
 
 RANDOM_EPISODES = 20
@@ -147,11 +147,11 @@ def _demonstrate(task: Task, settings: DemosSettings, floor: float | None) -> tu
             run = task.run(attempt, steps=settings.steps)
             policy = backend.build(task.environment.spaces)
             if settings.target_return is None:
-                train_agent(backend, policy, task.environment, RuledObjective(task.environment), run)
+                train_agent(backend, policy, Problem(task.environment), run)
                 recording, steps = task.record(policy, settings.count, task.rng("record")), settings.steps
                 break
             watch = run.parts["watch"] = _Watch(task, settings, policy, attempt, floor)
-            train_agent(backend, policy, task.environment, RuledObjective(task.environment), run, watch)
+            train_agent(backend, policy, Problem(task.environment), run, watch)
             if watch.found:
                 recording, steps = watch.found, watch.steps
                 break

@@ -40,7 +40,7 @@ class EvaluationSettings(Section):
 
 
 class Evaluation(Output):
-    kept = ("policy.safetensors", "clone.safetensors")
+    kept = ("policy.safetensors", "clone.safetensors", "reward.safetensors")
 
     policy: Played
     clone: Played | None
@@ -104,6 +104,8 @@ class EvaluationStage(Stage):
         assert source
         # The job keeps the very file that was scored.
         shutil.copyfile(source.policy, task.folder / "policy.safetensors")
+        if self.trained and self.trained.last_reward.model.exists():
+            shutil.copyfile(self.trained.last_reward.model, task.folder / "reward.safetensors")
         recording = self._played(task, task.load(source.policy, run), run, cloned=not self.trained)
         timeouts = int((~recording.episodes.terminated).sum())
         if timeouts and not environment.time_limit_is_usual:

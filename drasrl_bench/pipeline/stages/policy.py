@@ -1,15 +1,17 @@
 """`policy`: a policy, by an RL backend, on the shaped learned reward or on a baseline's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.policy import Policy
-from drasrl_bench.discovery.restoring import restore
+from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.discovery.restoring import restore, save_shaped
 from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError, JobError
 from drasrl_bench.feedback.inquiry import Inquiry
 from drasrl_bench.feedback.settings import FeedbackSettings
@@ -29,9 +31,10 @@ from drasrl_bench.pipeline.stages.reward import (
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.results import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
-from drasrl_bench.training.caution import CautionSettings, cautious
+from drasrl_bench.training.caution import CautionSettings, add_caution
 from drasrl_bench.training.cloning import CloneSettings, imitate
-from drasrl_bench.training.objectives import LearnedObjective, Objective, RuledObjective
+from drasrl_bench.training.envs import Problem
+from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
 from drasrl_bench.training.shaping import ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
@@ -50,7 +53,7 @@ class TrainedPolicy(Output):
 
     @property
     def last_reward(self) -> SavedReward:
-        """Of a learner that has an `update`."""
+        """As the policy was trained on it. It has ranked rewards only where the learner has an `update`."""
         return SavedReward(folder=self.folder, zero_known=self.zero_known)
 
     def reported(self) -> dict[str, Any]:
@@ -74,22 +77,22 @@ class PolicyStage(Stage):
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
-        omitted = {"clone"} if setup.section(PolicySettings).init == "random" else set()
-        if setup.method.reward:
-            return omitted | {"shaping", "caution", "learner", "feedback", "demos"} | ({"ranked"} if omitted else set())
-        learner, judge = setup.learner(RewardSettings), setup.section(FeedbackSettings).judge
-        if judge and not ("judged" in learner.needs and has_rounds(setup)):
-            raise InputError(
-                f"the learner '{learner.name}' takes no feedback: it would need `judged` among its needs, and an"
-                " update. Choose another, such as drasrl, or go without a judge."
-            )
-        if has_rounds(setup):
-            require_relabelling(setup)
-            return {"caution"} if judge else omitted | {"caution", "feedback"}
-        caution = setup.section(CautionSettings)
-        if (caution.doubt or caution.tether) and not setup.environment.spaces.frames:
-            return {"learner", "feedback"}
-        return omitted | {"caution", "learner", "feedback", "demos"}
+        needs, from_the_clone = setup.backend(PolicySettings).needs, setup.section(PolicySettings).init == "bc"
+        used = {*needs, *["clone", "ranked"] * from_the_clone}
+        if not setup.method.reward:
+            learner, judge = setup.learner(RewardSettings), setup.section(FeedbackSettings).judge
+            if judge and not ("judged" in learner.needs and has_rounds(setup)):
+                raise InputError(
+                    f"the learner '{learner.name}' takes no feedback: it would need `judged` among its needs, and an"
+                    " update. Choose another, such as drasrl, or go without a judge."
+                )
+            used |= {"shaping", "ranked", *["feedback", "clone"] * bool(judge)}
+            if has_rounds(setup):
+                require_relabelling(setup)
+                used |= {"learner", "demos"}
+            if any(setup.section(CautionSettings).weights(has_rounds(setup))) and not setup.environment.spaces.frames:
+                used |= {"caution", "clone"}
+        return cls.slots().keys() - used - {"settings", "reward"}
 
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
@@ -106,39 +109,41 @@ class PolicyStage(Stage):
         # The policy will act on whole frames, so it is fitted on them. The clone masks what it is shown.
         imitate(policy, self.ranked.recording().episodes, settings, PluginRun(run, "init"), run.place(clone).act)
 
-    def _objective(self, task: Task, model: Any, run: StageRun, inquiry: Inquiry | None) -> tuple[Objective, Judging]:
-        if task.method.reward:
-            return RuledObjective(task.environment, task.method.reward), lambda: None
+    def _recordings(self, task: Task) -> dict[str, Recording]:
+        needs, recordings = task.backend().needs, {}
+        if self.demos and "demos" in needs:
+            recordings["demos"] = npz.load(self.demos.file)
+        if self.ranked and "ranked" in needs:
+            recordings["ranked"] = self.ranked.recording()
+        return recordings
+
+    def _learned(
+        self, task: Task, model: RewardModel, run: StageRun, inquiry: Inquiry | None
+    ) -> tuple[Problem, Judging]:
         assert self.shaping and self.ranked and self.reward
-        ranked, spaces, shaping = self.ranked, task.environment.spaces, self.reward.shaping(self.shaping, self.ranked)
-        if not self.learner:
-            if shaping.deviation < 1e-8:
-                raise JobError(
-                    "The learned reward is the same at every step, so RL would have nothing to go by. Check that the"
-                    " learner trains, or choose the baseline constant-reward if that is what you want."
-                )
-            if not self.caution or self.reward.scored:
-                return LearnedObjective(model, shaping, spaces), lambda: None
-            assert self.clone and self.demos
+        weights = self.caution.weights(bool(self.learner or self.reward.scored)) if self.caution else ()
+        # Running statistics would move the scale that a penalty's weight is on.
+        settings, ranked = self.shaping.steady() if any(weights) else self.shaping, self.ranked
+        reward = TrainingReward(model, task.environment.spaces, self.reward.shaping(settings, ranked))
+        problem = Problem(task.environment, reward, recordings=self._recordings(task))
+        if self.clone and any(weights):
             clone = task.load(self.clone.policy, run)
-            seen = {"ranked": ranked.episodes(), "idle": ranked.probe("idle"), "demos": self.demos.episodes()}
-            return cautious(model, shaping, self.caution, clone, task.rng("doubt"), **seen), lambda: None
-        assert self.demos
-        sources = learner_sources(task, self.demos, ranked)
-        judged = inquiry.judged if inquiry else sources["judged"]
-        rounds = Rounds(
-            model,
-            shaping,
-            spaces,
-            learner=task.learner(),
-            sources=sources,
-            reshape=sampled_shaping(self.shaping, ranked.ending_sign, ranked.noisy_episodes, judged),
-            run=run,
-            rng=task.rng("update"),
-            replay=task.backend().replay != "none",
-            answers=inquiry,
-        )
-        return rounds, judged
+            problem = replace(
+                problem, cloning=add_caution(reward, *weights, clone, ranked.episodes(), task.rng("doubt"))
+            )
+        if self.learner and self.demos:
+            sources = learner_sources(task, self.demos, ranked)
+            judged = inquiry.judged if inquiry else sources["judged"]
+            reshape = sampled_shaping(settings, ranked.ending_sign, ranked.noisy_episodes, judged)
+            return replace(
+                problem, rounds=Rounds(task.learner(), sources, reshape, run, task.rng("update"), inquiry)
+            ), judged
+        if reward.shaping.deviation < 1e-8:
+            raise JobError(
+                "The learned reward is the same at every step, so RL would have nothing to go by. Check that the"
+                " learner trains, or choose the baseline constant-reward if that is what you want."
+            )
+        return problem, lambda: None
 
     def make(self, task: Task) -> TrainedPolicy:
         if not (self.feedback and self.demos and self.ranked):
@@ -153,17 +158,26 @@ class PolicyStage(Stage):
         policy = backend.build(task.environment.spaces)
         if self.settings.init == "bc":
             self._start_from_the_clone(task, policy, preparing)
-        model = task.load(self.reward.model, preparing) if self.reward else None
+        model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
         run.parts |= {"inquiry": inquiry} if inquiry else {}
-        objective, judged = self._objective(task, model, run, inquiry)
-        curve = train_agent(backend, policy, task.environment, objective, run)
+        if task.method.reward:
+            problem, judged = (
+                Problem(task.environment, task.method.reward, recordings=self._recordings(task)),
+                lambda: None,
+            )
+        else:
+            problem, judged = self._learned(task, model, run, inquiry)
+        curve = train_agent(backend, policy, problem, run)
         if inquiry and self.clone:
             inquiry.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
         zero_known, feedback = fixes_the_zero(judged()), inquiry.report() if inquiry else None
         if inquiry and not judged():
             task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)
-        if self.learner and self.ranked and model is not None:
-            save_reward(task, model, task.learner(), self.ranked)
+        if self.reward and self.ranked and isinstance(problem.reward, TrainingReward):
+            if self.learner:
+                save_reward(task, model, task.learner(), self.ranked)
+            saved = task.folder / "reward.safetensors"
+            save_shaped(saved if self.learner else self.reward.model, saved, problem.reward)
         return TrainedPolicy(curve=curve, zero_known=zero_known, feedback=feedback)

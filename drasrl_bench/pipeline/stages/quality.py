@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.api.sampling import sample_windows
+from drasrl_bench.discovery.restoring import save_shaped, with_shaping
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import Demos
@@ -21,9 +22,9 @@ from drasrl_bench.pipeline.task import Task
 from drasrl_bench.reporting.metrics import REWARD_METRICS, Labelled
 from drasrl_bench.reporting.results import Embedding, Points, Quality
 from drasrl_bench.settings import Section
-from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards
+from drasrl_bench.training.reward import TrainingReward, finite_rewards
+from drasrl_bench.training.shaping import Shaping, ShapingSettings
 from drasrl_bench.training.stage_run import StageRun
-from drasrl_bench.training.weights import read_weights, save_weights
 
 
 class QualitySettings(Section):
@@ -122,7 +123,7 @@ class QualityStage(Stage):
             lengths.append(part.episodes.lengths)
         learned_steps, true_steps, length = map(np.concatenate, (learned, true, lengths))
         # The control cost is a part of the true reward that was given, not learned.
-        shaped = shaping.model_copy(update={"control_cost": 0.0}).fixed(learned_steps, np.empty(0))
+        shaped = shaping.model_copy(update={"control_cost": 0.0}).of(learned_steps, np.empty(0))
         clipped, unseen = task.environment.training_rewards(true_steps), np.arange(len(length)) >= len(lengths[0])
         return Labelled(learned_steps, shaped, true_steps, clipped, length, unseen)
 
@@ -133,8 +134,12 @@ class QualityStage(Stage):
             self.settings.embedding,
         )
         model, shaping = task.load(reward.model, run), reward.shaping(self.shaping, self.ranked)
-        header, _, witness = read_weights(reward.model)
-        save_weights(task.folder / "reward.safetensors", model, header.model_copy(update={"shaping": shaping}), witness)
+        kept = (
+            with_shaping(reward.model, model)
+            if self.trained
+            else TrainingReward(model, task.environment.spaces, shaping)
+        )
+        save_shaped(reward.model, task.folder / "reward.safetensors", kept)
         measured: dict[str, Any] = {
             "embedding": _embedding(model, self.ranked.noisy_episodes(), count, run.rng) if count else None,
             "probe": self._probe(task, model, shaping),

@@ -21,8 +21,9 @@ from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Section
 from drasrl_bench.training.agent import PolicySettings
 from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
+from drasrl_bench.training.reward import finite_rewards
 from drasrl_bench.training.rounds import sampled_shaping
-from drasrl_bench.training.shaping import Shaping, ShapingSettings, finite_rewards, fixes_the_zero
+from drasrl_bench.training.shaping import Shaping, ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun
 
 _NO_SCORES = "the learner '{}' takes no scores, so it goes without those of the demonstrations."

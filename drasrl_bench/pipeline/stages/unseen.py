@@ -13,7 +13,7 @@ from drasrl_bench.pipeline.stages.demos import DemonstratorSettings, Demos, Demo
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.settings import Count, Paper, Section, Steps
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.objectives import RuledObjective
+from drasrl_bench.training.envs import Problem
 
 _SOONER = "Going on from the demonstrator gives good episodes sooner."
 
@@ -87,7 +87,7 @@ class UnseenStage(Stage):
                     npz.save(path, recording)
                 recorded.value += 1
 
-        train_agent(backend, policy, environment, RuledObjective(environment), run, watch)
+        train_agent(backend, policy, Problem(environment), run, watch)
         watch(settings.steps)
         for index in range(parts):
             shutil.copyfile(task.scratch / f"part-{index}.npz", task.folder / f"part-{index}.npz")

@@ -1,6 +1,7 @@
 """The backend `cleanrl-ppo`: the loop of PPO."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -82,7 +83,11 @@ class CleanPPO(Backend):
             left = 1 - done / run.steps
             learning_rate = config.learning_rate * (left if config.anneal else 1)
             clip = config.clip * (left if config.anneal_clip else 1)
-            run.log(value_loss=engine.update(gains.ravel(), (gains + values).ravel(), learning_rate, clip))
+            cloned = None
+            if cloning := env.cloning:  # its weight shrinks with the rewards, and then with the advantages
+                scale = scaler.deviation * reach * (float(gains.std()) + 1e-8)
+                cloned = replace(cloning, weight=cloning.weight / scale), cloning.targets(np.concatenate(observations))
+            run.log(value_loss=engine.update(gains.ravel(), (gains + values).ravel(), learning_rate, clip, cloned))
             if policy.log_std is not None and config.least_log_std is not None:
                 floor = min(config.least_log_std, config.log_std) + math.log(min(1, 2 * left))
                 policy.log_std.data.clamp_(min=floor)

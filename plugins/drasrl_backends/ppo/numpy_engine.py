@@ -13,6 +13,7 @@ from torch import nn
 
 from drasrl_backends.ppo.networks import ActorCritic
 from drasrl_backends.ppo.settings import PPOSettings
+from drasrl_backends.ppo.torch_engine import Cloned
 from drasrl_bench.api import Run
 
 BETAS, EPSILON = (0.9, 0.999), 1e-5
@@ -121,10 +122,11 @@ class NumpyEngine:
         gains: np.ndarray,
         targets: np.ndarray,
         clip: float,
+        cloned: Cloned = None,
     ) -> float:
         """Write the gradient of a minibatch's loss, and return the critic's part of that loss."""
         config, size = self._config, len(gains)
-        log_density, detail = self._log_density(self._actor.forward(inputs), actions)
+        log_density, detail = self._log_density(outputs := self._actor.forward(inputs), actions)
         ratio = np.exp(np.minimum(log_density - before, 20))
         advantages, gains = gains, gains - gains.sum() / size
         gains /= math.sqrt(gains @ gains / size) + 1e-8
@@ -133,12 +135,17 @@ class NumpyEngine:
         if self._discrete:
             probabilities = np.exp(detail)
             surprise = detail - (probabilities * detail).sum(axis=0)
-            self._actor.backward(
-                pull * (actions - probabilities) + config.entropy_weight / size * probabilities * surprise
-            )
+            slopes = pull * (actions - probabilities) + config.entropy_weight / size * probabilities * surprise
+            if cloned:
+                slopes += (
+                    cloned[0].weight / 4 / size * (probabilities - (np.arange(len(outputs))[:, None] == cloned[1]))
+                )
         else:
             self._log_std_gradient[:] = (detail * detail - 1) @ pull - config.entropy_weight
-            self._actor.backward(pull * detail * np.exp(-self._log_std)[:, None])
+            slopes = pull * detail * np.exp(-self._log_std)[:, None]
+            if cloned:
+                slopes += 2 * cloned[0].weight / outputs.size * (outputs - cloned[1].T)
+        self._actor.backward(slopes)
         errors = self._critic.forward(inputs) - targets
         slopes = errors
         if config.clip_value:  # the rollout's values are the targets less the advantages
@@ -160,7 +167,9 @@ class NumpyEngine:
             learning_rate * root / (1 - BETAS[0] ** self._updates) * first / (np.sqrt(second) + EPSILON * root)
         )
 
-    def update(self, gains: np.ndarray, targets: np.ndarray, learning_rate: float, clip: float) -> float:
+    def update(
+        self, gains: np.ndarray, targets: np.ndarray, learning_rate: float, clip: float, cloned: Cloned
+    ) -> float:
         config, size = self._config, len(gains)
         inputs, actions, outputs = (array.reshape(size, -1) for array in (self._inputs, self._drawn, self._outputs))
         if self._discrete:
@@ -168,8 +177,10 @@ class NumpyEngine:
         rest = np.vstack([actions.T, self._log_density(outputs.T, actions.T)[0], gains, targets])
         for _ in range(config.epochs):
             for batch in np.array_split(self._rng.permutation(size), max(1, size // config.minibatch)):
-                rows = rest.take(batch, axis=1)
-                value_loss = self.backward(inputs.take(batch, axis=0).T, rows[:-3], rows[-3], rows[-2], rows[-1], clip)
+                rows, own = rest.take(batch, axis=1), cloned and (cloned[0], cloned[1][batch])
+                value_loss = self.backward(
+                    inputs.take(batch, axis=0).T, rows[:-3], rows[-3], rows[-2], rows[-1], clip, own
+                )
                 self.step(learning_rate)
         return value_loss
 

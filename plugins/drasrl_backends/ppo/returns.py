@@ -30,6 +30,7 @@ class ReturnScaler:
 
     def __init__(self, count: int, gamma: float) -> None:
         self._gamma, self._returns, self._sums = gamma, np.zeros(count), np.zeros(3)
+        self.deviation = 1.0
 
     def scale(self, rewards: np.ndarray, ended: np.ndarray) -> np.ndarray:
         returns, carried = rewards.astype(np.float64), self._gamma * ~ended
@@ -38,7 +39,8 @@ class ReturnScaler:
             self._returns = row * carried[time]
         self._sums = self._sums + np.array([returns.size, returns.sum(), np.square(returns).sum()])
         _, mean, square = self._sums / self._sums[0]
-        return (rewards / np.sqrt(max(square - mean**2, 0) + 1e-8)).clip(-10, 10)
+        self.deviation = np.sqrt(max(square - mean**2, 0) + 1e-8)
+        return (rewards / self.deviation).clip(-10, 10)
 
     def state_dict(self) -> dict[str, Any]:
         return {"returns": self._returns, "sums": self._sums}

@@ -8,7 +8,10 @@ from torch import Tensor, nn
 
 from drasrl_backends.ppo.networks import ActorCritic
 from drasrl_backends.ppo.settings import PPOSettings
-from drasrl_bench.api import Run
+from drasrl_bench.api import CloningPenalty, Run
+
+Cloned = tuple[CloningPenalty, Any] | None
+"""The behaviour-cloning penalty, and its target for each step."""
 
 
 def clipped_loss(log_ratio: Tensor, gains: Tensor, clip: float) -> Tensor:
@@ -63,7 +66,14 @@ class TorchEngine:
         return self._heads(self._inputs(self._run.tensor(observations)))[1].cpu().numpy()
 
     def loss(
-        self, inputs: Tensor, actions: Tensor, before: Tensor, gains: Tensor, targets: Tensor, clip: float
+        self,
+        inputs: Tensor,
+        actions: Tensor,
+        before: Tensor,
+        gains: Tensor,
+        targets: Tensor,
+        clip: float,
+        cloned: Cloned = None,
     ) -> tuple[Tensor, Tensor]:
         """The whole loss of a minibatch, and the critic's part of it."""
         outputs, values = self._heads(inputs)
@@ -73,9 +83,12 @@ class TorchEngine:
             errors = torch.maximum(errors, ((values - targets + gains).clamp(-clip, clip) - gains).square())
         value_loss = errors.mean()
         penalties = self._config.value_weight * value_loss - self._config.entropy_weight * entropy
+        penalties = penalties + cloned[0].loss(outputs, cloned[1]) if cloned else penalties
         return clipped_loss(log_density - before, gains, clip) + penalties, value_loss
 
-    def update(self, gains: np.ndarray, targets: np.ndarray, learning_rate: float, clip: float) -> Tensor:
+    def update(
+        self, gains: np.ndarray, targets: np.ndarray, learning_rate: float, clip: float, cloned: Cloned
+    ) -> Tensor:
         config, run = self._config, self._run
         inputs, actions, outputs, _ = (torch.cat(column) for column in zip(*self._rows, strict=True))
         self._rows = []
@@ -86,7 +99,8 @@ class TorchEngine:
             order = run.tensor(run.rng.permutation(len(gains)))
             for batch in order.tensor_split(max(1, len(gains) // config.minibatch)):
                 states, taken, before, gain, target = (column.index_select(0, batch) for column in columns)
-                loss, value_loss = self.loss(states, taken, before, gain, target, clip)
+                own = cloned and (cloned[0], run.tensor(cloned[1]).index_select(0, batch))
+                loss, value_loss = self.loss(states, taken, before, gain, target, clip, own)
                 self._optimizer.zero_grad()
                 loss.backward()
                 nn.utils.clip_grad_norm_(self._policy.parameters(), config.max_gradient, foreach=True)
