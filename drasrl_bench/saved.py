@@ -62,7 +62,7 @@ class Reward:
 
     def _label(self, before: np.ndarray, actions: np.ndarray, reached: np.ndarray, shaped: bool) -> np.ndarray:
         never = np.zeros(before.shape[:2], dtype=bool)
-        labels = Labeller(self.module, never.shape[1]).label(list(before), actions, list(reached), never)
+        labels = Labeller(self.module, before.shape[1]).label(list(before), actions, list(reached), never)
         return (labels.rewards if shaped else labels.raw).ravel()
 
 

@@ -168,8 +168,10 @@ class RewardedEnv(PlainEnv):
         # This simulator's state cannot be saved, so its episodes begin anew, from seeds not yet used.
         self._simulator.close()
         self._simulator = self.problem.environment.simulator(draw_seeds(self._rng, self.count), self._threads)
-        for begun in (self.curve, self.stored, *([self._labeller] if self._refresher else [])):
-            begun.restart()
+        self.curve.restart()
+        self.stored.restart()
+        if self._refresher:
+            self._labeller.restart()
 
 
 class BackendEnv(TrainingEnv):

@@ -67,7 +67,7 @@ class BackendTrainer(Trainer):
         run, training = replace(self._run, rng=stream(seed, "backend"), steps=steps, checkpoint=None), model.training
         policy = backend.build(spaces)
         reward = TrainingReward(model, spaces, self._reshape(run.place(model).eval()))
-        rounds = learner and Rounds(learner, self._sources, self._reshape, run, stream(seed, "update"))
+        rounds = Rounds(learner, self._sources, self._reshape, run, stream(seed, "update")) if learner else None
         train_agent(
             backend, policy, Problem(self._environment, reward, rounds, masked=True, noise_levels=noise_levels), run
         )

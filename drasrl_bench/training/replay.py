@@ -36,7 +36,7 @@ class StoredSteps(Replay):
 
     def restart(self) -> None:
         """The next steps begin episodes."""
-        self._open = np.array([-1])
+        self._open: Any = -1
 
     def __len__(self) -> int:
         return self._size

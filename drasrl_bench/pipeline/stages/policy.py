@@ -121,7 +121,7 @@ class PolicyStage(Stage):
         self, task: Task, model: RewardModel, run: StageRun, inquiry: Inquiry | None
     ) -> tuple[Problem, Judging]:
         assert self.shaping and self.ranked and self.reward
-        weights = self.caution.weights(bool(self.learner or self.reward.scored)) if self.caution else ()
+        weights = self.caution.weights(bool(self.learner or self.reward.scored)) if self.caution else (0, 0)
         # Running statistics would move the scale that a penalty's weight is on.
         settings, ranked = self.shaping.steady() if any(weights) else self.shaping, self.ranked
         reward = TrainingReward(model, task.environment.spaces, self.reward.shaping(settings, ranked))
@@ -161,6 +161,7 @@ class PolicyStage(Stage):
         model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
         run.parts |= {"inquiry": inquiry} if inquiry else {}
+        judged: Judging
         if task.method.reward:
             problem, judged = (
                 Problem(task.environment, task.method.reward, recordings=self._recordings(task)),
