@@ -34,13 +34,13 @@ class CautionSettings(Section):
 
 
 def add_caution(
-    reward: TrainingReward, doubt: float, tether: float, clone: Policy, ranked: Episodes, rng: np.random.Generator
+    reward: TrainingReward, weights: tuple[float, float], clone: Policy, ranked: Episodes, rng: np.random.Generator
 ) -> CloningPenalty | None:
     """Gives `reward` its penalty, and returns the loss's.
 
     Both weights are in log odds of the ranking, so the less it says, the more they weigh against the reward.
     """
-    ensemble = Disagreement(reward.spaces.observation_shape[0])
+    (doubt, tether), ensemble = weights, Disagreement(reward.spaces.observation_shape[0])
     ensemble.fit(ranked, rng)
     scale = max(float(ensemble.deviation.mean()), LEAST_DEVIATION)
     reward.disagreement = ensemble.to(reward.model.device) if doubt else None

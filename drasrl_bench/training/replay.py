@@ -60,10 +60,10 @@ class StoredSteps(Replay):
         self, before: Any, actions: np.ndarray, reached: Any, terminated: np.ndarray, ended: np.ndarray, rewards: Any
     ) -> None:
         """T steps of N environments, all (T, N, …). A reward that is NaN is worked out when it is asked for."""
-        steps = self._size + np.arange(ended.size).reshape(ended.shape)
-        opened = np.where(ended, -1, steps)
+        steps = self._size + np.arange(ended.size)
+        opened = np.where(ended, -1, steps.reshape(ended.shape))
         previous = np.concatenate([np.broadcast_to(self._open, ended.shape[1]), opened[:-1].ravel()])
-        steps, first, self._open = steps.ravel(), previous < 0, opened[-1]
+        first, self._open = previous < 0, opened[-1]
         firsts = [before[time][slot][None] for time, slot in np.argwhere(first.reshape(ended.shape))]
         rows = np.concatenate([*reached, *firsts])
         new = {

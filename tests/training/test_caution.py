@@ -39,7 +39,7 @@ def cautious(doubt=1, fall=1.0, **shaping):
         ranked_near_zero(rng := np.random.default_rng(0), fall),
         TrainingReward(FirstValue(), SPACES, Shaping(**shaping)),
     )
-    return reward, ranked, add_caution(reward, doubt, 1, Backwards(SPACES), ranked, rng)
+    return reward, ranked, add_caution(reward, (doubt, 1), Backwards(SPACES), ranked, rng)
 
 
 def test_states_far_from_the_ranked_ones_earn_less_and_the_ranked_ones_lose_nothing_on_average():

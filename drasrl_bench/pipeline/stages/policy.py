@@ -129,7 +129,7 @@ class PolicyStage(Stage):
         if self.clone and any(weights):
             clone = task.load(self.clone.policy, run)
             problem = replace(
-                problem, cloning=add_caution(reward, *weights, clone, ranked.episodes(), task.rng("doubt"))
+                problem, cloning=add_caution(reward, weights, clone, ranked.episodes(), task.rng("doubt"))
             )
         if self.learner and self.demos:
             sources = learner_sources(task, self.demos, ranked)
