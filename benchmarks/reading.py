@@ -192,31 +192,27 @@ def demonstrate(environment: Environment, noise_level: float, seed: int) -> Epis
 
 
 def verdicts(episodes: Episodes, environment: Environment, file: Path) -> dict[str, bool]:
-    def findings(reached: bool, lengths: np.ndarray) -> checks.Findings:
+    def findings(reached: bool, **marks: Any) -> tuple[list[str], list[str]]:
         states = episodes.states(np.arange(episodes.step_count), reached)
-        np.savez(file, observations=states, actions=episodes.actions, episode_lengths=lengths)
+        np.savez(file, observations=states, actions=episodes.actions, **marks)
         return checks.examine(read_demos(file, environment), environment)
 
-    aligned, merged = findings(False, episodes.lengths), findings(False, episodes.lengths.sum(keepdims=True))
+    shifted, merged = findings(True, episode_lengths=episodes.lengths)[0], findings(False)[0]
     return {
-        "aligned_flagged": bool(aligned.faults or aligned.warnings),
-        "shifted_caught": any("recorded after" in fault for fault in findings(True, episodes.lengths).faults),
-        "merged_caught": any("the state jumps" in fault for fault in merged.faults),
+        "aligned_flagged": any(findings(False, episode_lengths=episodes.lengths)),
+        "shifted_caught": any("recorded after" in fault for fault in shifted),
+        "merged_caught": any("the state jumps" in fault for fault in merged),
     }
 
 
 def detection(folder: Path) -> dict[str, dict[str, dict[str, int]]]:
     """Of one set for each of `SEEDS`, by environment and demonstrator."""
     figures: dict[str, dict[str, dict[str, int]]] = {}
-    # The probe is seeded, so one for each environment saves time and changes nothing.
-    with mock.patch.object(checks, "probe", functools.cache(checks.probe)):
-        for name in CONTROLLERS:
-            environment = open_environment(EnvSpec(id=name))
-            for kind, level in NOISE_LEVELS.items():
-                sets = [
-                    verdicts(demonstrate(environment, level, seed), environment, folder / "d.npz") for seed in SEEDS
-                ]
-                figures.setdefault(name, {})[kind] = {key: sum(each[key] for each in sets) for key in sets[0]}
+    for name in CONTROLLERS:
+        environment = open_environment(EnvSpec(id=name))
+        for kind, level in NOISE_LEVELS.items():
+            sets = [verdicts(demonstrate(environment, level, seed), environment, folder / "d.npz") for seed in SEEDS]
+            figures.setdefault(name, {})[kind] = {key: sum(each[key] for each in sets) for key in sets[0]}
     return figures
 
 

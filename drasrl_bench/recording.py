@@ -27,9 +27,10 @@ def _controller(environment: Environment, policy: str | None, sb3: Path | None) 
     if sb3:
         return sb3_controller(sb3, environment)
     try:
-        return named_function(policy or "", [str(Path.cwd())])
+        act = named_function(policy or "", [str(Path.cwd())])
     except InputError as error:
         raise InputError(f"--policy {policy}: {error}") from error
+    return lambda _: act
 
 
 def record(

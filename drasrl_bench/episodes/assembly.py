@@ -8,6 +8,7 @@ from drasrl_bench.episodes import conversion, npz
 from drasrl_bench.episodes.boundaries import Boundaries, find_boundaries
 from drasrl_bench.episodes.columns import Columns, load_columns
 from drasrl_bench.episodes.formats.table import Misleading, Table
+from drasrl_bench.episodes.leftovers import leftovers
 from drasrl_bench.episodes.naming import Chosen
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.slicing import keep_rows
@@ -28,8 +29,6 @@ class Piece:
     returns: np.ndarray | None
     scores: np.ndarray | None
     successes: np.ndarray | None
-    beyond: np.ndarray
-    """For each value of the action, the share of steps in which it lay beyond its bounds."""
     boundaries: Boundaries
     warnings: list[str]
     labels: list[object]
@@ -161,6 +160,7 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
     complete = idle[ends - counts if after else ends - 1].copy()
     lengths = counts - complete
 
+    columns.warnings += leftovers(table, columns, ends, idle, set(options.map))
     parts = _parts(columns, "observations")
     if _extra_rows(len(next(iter(parts.values()))), counts, stack):
         counts, complete = counts + stack, np.ones(len(counts), dtype=bool)
@@ -170,14 +170,15 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
         vectors = not spaces.frames and not spaces.layout.only_choices
         complete = ~_stands_in(last, rows, ends, counts) if vectors else ~complete
         rows, counts = np.insert(rows, ends[complete], last[complete], axis=0), counts + complete
+    if not complete.all() and any(role.startswith("next_observations") for role in chosen):
+        cause = "with demos.observed=after" if after else "where the last one only repeats the last observation"
+        columns.warnings.append(f"the next observations are not used {cause}, so episodes lose a step.")
 
-    actions = columns.arrays.pop("actions")
-    actions, beyond = conversion.convert_actions(keep_rows(actions, ~idle), spaces, version > 0)
+    actions = conversion.convert_actions(keep_rows(columns.arrays.pop("actions"), ~idle), spaces, version > 0)
     rewards, firsts = _rewards(columns, idle), np.cumsum(lengths) - lengths
     returns = None
     if rewards is not None:
         returns = np.array([part.sum(dtype=np.float64) for part in np.split(rewards, firsts[1:])])
-    beyond = beyond / len(actions)
 
     # With as many observations as actions, one action lacks the state before it or the state that it reached.
     if not complete.all():
@@ -191,18 +192,16 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
     if spaces.frame_stack > stack and len(rows):
         rows = conversion.single_frames(rows, counts)
     conversion.mask_in_place(rows, spaces)
-    ended = np.zeros(len(ends), dtype=bool) if terminated is None else terminated.astype(bool)
     return Piece(
         rows,
         actions,
         rewards,
         transitions,
         transitions if after else lengths,
-        ended & (complete | after),
+        np.zeros(len(ends), dtype=bool) if terminated is None else terminated.astype(bool),
         returns,
         scores,
         None if successes is None else np.nan_to_num(successes) != 0,
-        beyond,
         boundaries,
         columns.warnings,
         [table.episode] if table.episode is not None else columns.labels,

@@ -86,23 +86,25 @@ def _require_episodes_first(observations: np.ndarray) -> None:
         if 0 < across < along / 3 and len(observations) > observations.shape[1]:
             raise Misleading(
                 f"observations have the shape {observations.shape} and change smoothly along the first axis, so they"
-                " seem to be (steps, environments, …). Swap the first two axes of each array."
+                " seem to be (steps, environments, …). Swap the first two axes of each array, or else add"
+                " episode_lengths."
             )
 
 
 def _unstack(loaded: dict[str, list[np.ndarray]], columns: Columns) -> None:
     observations, actions = next(iter(loaded.values()))[0], loaded["actions"][0]
     episodes, steps = actions.shape[:2]
-    _require_episodes_first(observations)
     if "episode_lengths" in loaded:
         lengths = loaded.pop("episode_lengths")[0].ravel()
         if len(lengths) != episodes or not ((lengths >= 1) & (lengths <= steps) & (lengths % 1 == 0)).all():
             raise InputError(f"{columns.name('episode_lengths')} must give {episodes:,} lengths from 1 to {steps:,}.")
-    elif ((lengths := _unpadded(observations, actions)) < steps).any():
-        columns.warnings.append(
-            f"{(steps - lengths).sum():,} steps of zeros or NaN at the ends of episodes were taken as padding, and left"
-            " out. An array episode_lengths would say where each one ends."
-        )
+    else:
+        _require_episodes_first(observations)
+        if padding := (steps - (lengths := _unpadded(observations, actions))).sum():
+            columns.warnings.append(
+                f"{padding:,} steps of zeros or NaN at the ends of episodes were taken as padding, and left out. An"
+                " array episode_lengths would say where each one ends."
+            )
     columns.blocks = lengths.astype(np.int64)
     for role, parts in loaded.items():
         for index, part in enumerate(parts):
@@ -113,7 +115,7 @@ def _unstack(loaded: dict[str, list[np.ndarray]], columns: Columns) -> None:
                 parts[index] = np.arange(episodes).repeat(columns.blocks)
 
 
-def _joined(role: str, parts: list[np.ndarray], columns: Columns) -> np.ndarray:
+def _joined(role: str, parts: list[np.ndarray], columns: Columns, spaces: Spaces) -> np.ndarray:
     if role in ("terminated", "truncated"):
         flags = [np.nan_to_num(part).ravel() != 0 for part in parts]
         return np.logical_or.reduce([each for each in flags if len(each) == max(map(len, flags))])
@@ -121,10 +123,9 @@ def _joined(role: str, parts: list[np.ndarray], columns: Columns) -> np.ndarray:
         return parts[0]
     if len({len(part) for part in parts}) > 1:
         raise InputError(f"{columns.name(role)} must have as many rows each, and have {[len(p) for p in parts]}.")
-    if role.startswith(OBSERVED):
-        with np.errstate(over="ignore"):
-            return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1, dtype=np.float32)
-    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
+    with np.errstate(over="ignore"):
+        dtype = spaces.observation_dtype if role.startswith(OBSERVED) else None
+        return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1, dtype=dtype)
 
 
 def _labels(table: Table, called: list[Any], name: str) -> np.ndarray:
@@ -150,5 +151,5 @@ def load_columns(table: Table, chosen: Chosen, spaces: Spaces) -> Columns:
         _unstack(loaded, columns)
     for role in chosen:
         if role in loaded:
-            columns.arrays[role] = _joined(role, loaded.pop(role), columns)
+            columns.arrays[role] = _joined(role, loaded.pop(role), columns, spaces)
     return columns

@@ -9,9 +9,6 @@ from drasrl_bench.episodes.naming import leaves
 from drasrl_bench.episodes.slicing import slices
 from drasrl_bench.spaces import Layout, Spaces
 
-ROUNDING = 1e-3
-"""How far beyond a bound, as a share of the range, an action may lie and still count as on it."""
-
 
 def first_not_finite(array: np.ndarray) -> int | None:
     if array.dtype.kind == "f":
@@ -27,7 +24,8 @@ def _floats(array: np.ndarray, noun: str, dtype: str) -> np.ndarray:
     with np.errstate(over="ignore"):
         narrow = array.astype(np.float32, copy=False)
     if (row := first_not_finite(narrow)) is not None:
-        raise Misleading(f"{noun} {row:,} holds NaN or infinity, or is too large for 32-bit floats.")
+        column = np.isfinite(narrow[row]).argmin()
+        raise Misleading(f"{noun} {row:,} holds NaN or infinity in column {column}, or is too large for 32-bit floats.")
     return array.astype(dtype, copy=False) if dtype == "float64" and not np.can_cast(array.dtype, "f4") else narrow
 
 
@@ -128,25 +126,18 @@ def mask_in_place(rows: np.ndarray, spaces: Spaces) -> None:
             rows[part] = spaces.mask(rows[part])
 
 
-def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The actions within their bounds, and for each of their values how often it lay beyond them."""
+def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> np.ndarray:
+    """Indices, or vectors that are not yet clipped."""
     parts = () if from_zero and found.ndim == 1 else spaces.action_parts
     width = (len(parts) or 1) if spaces.discrete else spaces.action_size
     if found.size != len(found) * width:
         single = spaces.discrete and not parts
         wanted = f"one whole number below {spaces.action_count}" if single else f"{spaces.action_shape}"
         raise Misleading(f"actions have the shape {found.shape[1:]}, and each of the environment's is {wanted}.")
-    beyond = np.zeros(width, dtype=np.int64)
     if parts:
         columns = found.reshape(len(found), -1).T
         choices = [_indices(column, *part, "action") for column, part in zip(columns, parts, strict=True)]
-        return np.ravel_multi_index(choices, [count for _, count in parts]), beyond
+        return np.ravel_multi_index(choices, [count for _, count in parts])
     if spaces.discrete:
-        return _indices(found, 0 if from_zero else spaces.action_start, spaces.action_count, "action"), beyond
-    actions = _floats(found, "action", spaces.action_dtype)
-    slack = ROUNDING * np.subtract(spaces.action_high, spaces.action_low)
-    for rows in slices(actions):
-        clipped = spaces.taken(actions[rows])
-        beyond += (np.abs(actions[rows] - clipped) > slack).sum(axis=0)
-        actions[rows] = clipped
-    return actions, beyond
+        return _indices(found, 0 if from_zero else spaces.action_start, spaces.action_count, "action")
+    return _floats(found, "action", spaces.action_dtype)

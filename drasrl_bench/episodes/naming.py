@@ -164,7 +164,7 @@ def recognised(names: Sequence[str], mapping: Chosen) -> int:
 
 def unused(names: Sequence[str], chosen: Chosen) -> list[str]:
     taken = {name for found in chosen.values() for name in found}
-    return [name for name in names if name not in taken]
+    return [name for name in names if name not in taken and name not in ("format", "frame_stack")]
 
 
 def choose(names: Sequence[str], mapping: Chosen, layout: Layout) -> Chosen:

@@ -17,6 +17,8 @@ class ReadOptions(Settings):
     """The file's arrays or columns for each role, as in {observations: [x, y], episode: run}. [] leaves a role out."""
     observed: Literal["before", "after"] = "before"
     """Whether the observation in a row was logged before that row's action, or after it."""
+    accept: list[Literal["flags", "still", "actions", "observations", "jumps", "length", "dynamics"]] = []
+    """Checks that only warn of this file, because you know it to be right."""
 
     @field_validator("map", mode="before")
     @classmethod
@@ -67,15 +69,15 @@ def parse_map(flags: Sequence[str]) -> dict[str, list[str]]:
 
 def options_from(flags: Sequence[str], assignments: Sequence[Mapping[str, Any]]) -> ReadOptions:
     """From `--map`, and from each `--set` as nested keys."""
-    mapping, observed = parse_map(flags), "before"
+    mapping, others = parse_map(flags), dict[str, Any]()
     try:
         for assignment in assignments:
             section = assignment.get("demos")
             if not isinstance(section, Mapping) or not section.keys() <= ReadOptions.model_fields.keys():
-                raise InputError("--set takes only demos.observed and demos.map here.")
+                raise InputError("--set takes only demos.observed, demos.map and demos.accept here.")
             mapping = ReadOptions(**section).names | mapping
-            observed = section.get("observed", observed)
-        return ReadOptions.model_validate({"map": mapping, "observed": observed})
+            others |= section
+        return ReadOptions.model_validate(others | {"map": mapping})
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Input ").removeprefix("Value error, ").rstrip(".")

@@ -36,12 +36,14 @@ class HeldFlag:
 
 @dataclass(frozen=True)
 class Marks:
-    """What the file says of its episodes' boundaries."""
+    """What the file calls its arrays, and says of its episodes' boundaries."""
 
     source: str | None
     held: HeldFlag | None
     unused: list[str]
     """Names with no role, one of which may mark them."""
+    names: Chosen
+    """Those of the `observations` and of the `actions`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +60,10 @@ class Demonstrations:
     """Which of the file's episodes `recording` holds: all but those without one whole transition."""
     warnings: list[str]
     """What reading had to assume. `checks.examine` gives these and its own."""
-    beyond: np.ndarray
-    """For each value of the action, the share of steps in which it lay beyond its bounds."""
+    written_actions: np.ndarray
+    """The actions of `recording` before they were clipped to their bounds."""
     marks: Marks
-    observed: str
+    options: ReadOptions
     labels: list[object]
     """What the files call each of their episodes; empty unless they name them all."""
 
@@ -145,7 +147,8 @@ def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list
     sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
     source = sources[0] if sources else "the files" if len(files) > 1 else None
     total = HeldFlag(held[0].name, sum(each.episodes for each in held), held[0].leave_out) if held else None
-    return pieces, Marks(source, total, [name for name in spare if name not in ("format", "frame_stack")])
+    observed = [name for role, found in chosen.items() if role.startswith("observations") for name in found]
+    return pieces, Marks(source, total, list(spare), {"observations": observed, "actions": chosen["actions"]})
 
 
 @contextmanager
@@ -154,7 +157,7 @@ def _with_names(table: Table, chosen: Chosen) -> Iterator[None]:
     try:
         yield
     except Misleading as error:
-        spare = [name for name in unused(list(table.sizes), chosen) if name not in ("format", "frame_stack")]
+        spare = unused(list(table.sizes), chosen)
         if not spare or "have the shape" not in str(error):
             raise
         role = "actions" if str(error).startswith("actions") else "observations"
@@ -166,10 +169,11 @@ def _joined(pieces: list[Piece], name: str, dtype: type | None = None) -> np.nda
     parts = [part for piece in pieces if len(part := getattr(piece, name))]
     for piece in pieces:
         setattr(piece, name, None)
+    kind = dtype or np.result_type(*{part.dtype for part in parts})
     if len(parts) == 1:
-        return parts[0].astype(dtype or parts[0].dtype, copy=False)
+        return parts[0].astype(kind, copy=False)
     end = sum(map(len, parts))
-    whole = np.empty((end, *parts[0].shape[1:]), dtype or parts[0].dtype)
+    whole = np.empty((end, *parts[0].shape[1:]), kind)
     while parts:
         whole[end - len(parts[-1]) : end] = parts[-1]
         end -= len(parts.pop())
@@ -192,10 +196,10 @@ def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_W
         pieces, marks = _read_pieces(path, environment.spaces, options)
         if not any(piece.transitions.any() for piece in pieces):
             raise InputError(f"{path}: there are no episodes here with two observations or more.{_why_short(marks)}")
-        warnings = list(dict.fromkeys(warning for piece in pieces for warning in piece.warnings))
+        # Those that differ only in the place that they give are one.
+        warnings = list({text.partition(" See ")[0]: text for piece in pieces for text in piece.warnings}.values())
         if len({piece.rewards is None for piece in pieces}) > 1:
             warnings.append("only some episodes have rewards, so none are used.")
-        beyond = np.average([piece.beyond for piece in pieces], axis=0, weights=[len(p.actions) for p in pieces])
         lengths, transitions = _joined(pieces, "lengths"), _joined(pieces, "transitions")
         kept = np.flatnonzero(transitions)
         if len(kept) < len(lengths):
@@ -204,12 +208,14 @@ def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_W
         timed_out = (lengths == environment.time_limit) | (
             (options.observed == "after") & (lengths + 1 == environment.time_limit)
         )
+        written, spaces = _joined(pieces, "actions"), environment.spaces
+        within = spaces.discrete or np.array_equal(spaces.taken(extremes := [written.min(0), written.max(0)]), extremes)
         episodes = Episodes(
             _joined(pieces, "storage"),
-            _joined(pieces, "actions"),
+            written if within else spaces.taken(written),
             transitions[kept],
             (_joined(pieces, "terminated") & ~timed_out)[kept],
-            environment.spaces.frame_stack,
+            spaces.frame_stack,
         )
         successes = _if_known(pieces, "successes", bool)
         recording = Recording(
@@ -220,6 +226,4 @@ def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_W
             raise Misleading(f"{path}: the score of episode {np.isinf(scores).argmax() + 1:,} is infinite.")
         labels = [label for piece in pieces for label in piece.labels]
         known = labels if len(set(labels)) == len(labels) == len(lengths) else []
-        return Demonstrations(
-            recording, lengths, returns, scores, kept, warnings, beyond, marks, options.observed, known
-        )
+        return Demonstrations(recording, lengths, returns, scores, kept, warnings, written, marks, options, known)

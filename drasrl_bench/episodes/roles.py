@@ -4,7 +4,7 @@ import re
 
 SPELLINGS = {
     "observations": "observations observation obs states state",
-    "next_observations": "next_observations next_observation next_obs next_states next_state",
+    "next_observations": "next_observations next_observation next_obs next_states next_state new_obs obs_next",
     "actions": "actions action acts act",
     "rewards": "rewards reward rews rew next.reward",
     "episode": "episode episodes episode_id episode_ids episode_index episode_idx episode_number ep ep_id eps_id"
@@ -13,9 +13,9 @@ SPELLINGS = {
     "episode_ends": "episode_ends episode_end ep_ends ends traj_ends trajectory_ends",
     "episode_starts": "episode_starts episode_start ep_starts starts traj_starts is_first indices",
     "step": "step steps t timestep timesteps frame_index step_index step_id",
-    "terminated": "terminated terminals terminal terminations termination is_terminal next.terminated",
-    "truncated": "truncated truncations truncation timeouts timeout dones done is_done is_last episode_terminals"
-    " next.done next.truncated",
+    "terminated": "terminated terminateds terminals terminal terminations termination is_terminal next.terminated",
+    "truncated": "truncated truncateds truncations truncation timeouts timeout dones done is_done is_last"
+    " episode_terminals next.done next.truncated",
     "scores": "episode_scores",
     "successes": "is_success episode_successes next.success",
 }

@@ -1,5 +1,6 @@
 """Episodes of a user's own controller, which takes and gives what the environment itself does."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -15,7 +16,8 @@ from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError, JobError, describe, describe_with_line
 from drasrl_bench.spaces import Spaces
 
-Controller = Callable[[Any], Any]
+Controller = Callable[[gym.Env], Callable[[Any], Any]]
+"""Called as each episode begins, it gives that episode's function from an observation to an action."""
 
 
 class _Remembering(gym.ObservationWrapper):
@@ -26,9 +28,9 @@ class _Remembering(gym.ObservationWrapper):
         return observation
 
 
-def _action(controller: Controller, observation: Any, spaces: Spaces, step: int) -> np.ndarray:
+def _action(act: Callable[[Any], Any], observation: Any, spaces: Spaces, step: int) -> np.ndarray:
     try:
-        action = controller(observation)
+        action = act(observation)
     except Exception as error:
         raise JobError(f"The policy failed at step {step:,} of an episode: {describe_with_line(error)}") from error
     try:
@@ -46,9 +48,9 @@ def episodes_of(environment: Environment, controller: Controller, seed: int) -> 
     with closing(GymSimulator(environment.spec.id, [env], spaces, [seed], environment.spec.step_seconds)) as simulator:
         while True:
             first = spaces.mask(simulator.observations[0])
-            episode, ended = Underway(list(first) if stacked else [first]), False
+            episode, act, ended = Underway(list(first) if stacked else [first]), controller(env), False
             while not ended:
-                actions = _action(controller, env.latest, spaces, len(episode.actions) + 1)
+                actions = _action(act, env.latest, spaces, len(episode.actions) + 1)
                 outcome = simulator._step(actions)
                 episode.rows.append(spaces.mask(outcome.reached[0, -1] if stacked else outcome.reached[0]))
                 ended = episode.add(actions, outcome, 0)
@@ -57,6 +59,7 @@ def episodes_of(environment: Environment, controller: Controller, seed: int) -> 
 
 def sb3_controller(path: Path, environment: Environment) -> Controller:
     """Unpickles the file. Its policy's most likely actions, for any algorithm."""
+    from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import ActorCriticPolicy
     from stable_baselines3.common.save_util import load_from_zip_file
 
@@ -69,23 +72,37 @@ def sb3_controller(path: Path, environment: Environment) -> Controller:
         kind, options = data["policy_class"], data["policy_kwargs"]
         if issubclass(kind, ActorCriticPolicy):
             options = {"use_sde": data["use_sde"]} | options
-        policy = kind(data["observation_space"], data["action_space"], lambda _: 0.0, **options)
+        policy = kind(data["observation_space"], data["action_space"], lr_schedule=lambda _: 0.0, **options)
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise InputError(f"{path}: Stable-Baselines3 cannot load this as a model: {describe(error)}") from error
+    masked = "action_masks" in inspect.signature(policy.predict).parameters
     with environment.gymnasium_env() as env:
-        theirs, ours = (
-            (gym.spaces.flatdim(owner.observation_space), gym.spaces.flatdim(owner.action_space))
-            for owner in (policy, env)
-        )
-    if theirs != ours:
+        if masked and not env.has_wrapper_attr("action_masks"):
+            raise InputError(f"{path}: this model takes masks, and {environment.spec.id} has no action_masks().")
+        # As its own `load` compares them, with the channels of images first.
+        seen, taken = BaseAlgorithm._wrap_env(env, monitor_wrapper=False).observation_space, env.action_space
+    if (policy.observation_space, policy.action_space) != (seen, taken):
         raise InputError(
             f"{path}: this model takes {policy.observation_space} and gives {policy.action_space}, which are not the"
-            f" spaces of {environment.spec.id}."
+            f" spaces of {environment.spec.id}: {seen} and {taken}. If it was trained under a wrapper, write a function"
+            " that does the same and asks the model, and give it as --policy."
         )
     if data.get("_last_original_obs") is not None:
         raise InputError(
             f"{path}: this model was trained under VecNormalize. Write a function that normalises an observation and"
             " asks the model, and give it as --policy."
         )
-    return lambda observation: policy.predict(observation, deterministic=True)[0]
+
+    def begin(env: gym.Env) -> Callable[[Any], Any]:
+        memory = None
+
+        def act(observation: Any) -> Any:
+            nonlocal memory
+            masks = {"action_masks": np.asarray(env.get_wrapper_attr("action_masks")())} if masked else {}
+            action, memory = policy.predict(observation, memory, np.array([memory is None]), True, **masks)
+            return action
+
+        return act
+
+    return begin

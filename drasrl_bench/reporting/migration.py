@@ -14,7 +14,7 @@ _NO_POTENTIAL = {"rise_window": 0, "order_weight": 0.0, "least_gap": 50, "most_g
 
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
-    "demos": {"map": {}, "observed": "before", "scores": None, "per_seed": False},
+    "demos": {"map": {}, "observed": "before", "accept": [], "scores": None, "per_seed": False},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
     "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},

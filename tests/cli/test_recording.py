@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import stable_baselines3 as sb3
+from stable_baselines3.common.policies import ActorCriticPolicy
 
 from drasrl_bench.episodes.reading import read_demos
 from support import environment, write
@@ -62,6 +63,59 @@ def test_a_stable_baselines3_model_acts_as_its_predict_does(cli, algorithm, env)
     np.testing.assert_allclose(episodes.actions, model.predict(episodes.storage[:-1], deterministic=True)[0], atol=1e-5)
     status, _, err = cli(*RECORD, "--env", "Acrobot-v1", "--trusted-sb3", "model.zip", "--force")
     assert status == 2 and "not the spaces of Acrobot-v1" in err
+
+
+def test_a_model_with_other_bounds_is_refused_with_both_spaces(cli):
+    rescaled = gym.wrappers.RescaleAction(gym.make("Pendulum-v1"), np.float32(-1), np.float32(1))
+    sb3.PPO("MlpPolicy", rescaled, device="cpu").save("model.zip")
+    status, _, err = cli(*RECORD, "--env", "Pendulum-v1", "--trusted-sb3", "model.zip")
+    assert status == 2 and "Box(-1.0, 1.0, (1,)" in err and "Box(-2.0, 2.0, (1,)" in err
+
+
+class Counting(ActorCriticPolicy):
+    """Has a memory, as the policies of RecurrentPPO do: 0 in an episode's first step, and then 1."""
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=False):
+        count = 0 if state is None or episode_start[0] else state[0] + 1
+        return np.array(min(count, 1)), (count,)
+
+
+class Obeying(ActorCriticPolicy):
+    """Takes masks, as the policies of MaskablePPO do: the first action that is allowed."""
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=False, action_masks=None):
+        return np.array(0 if action_masks is None else action_masks.argmax()), state
+
+
+class Turns(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(4), gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        self.turn = 0
+        return 0, {}
+
+    def step(self, action):
+        self.turn += 1
+        return self.turn, 0.0, False, False, {}
+
+    def action_masks(self):
+        return [action == 2 - self.turn for action in range(3)]
+
+
+gym.register("Turns-v0", Turns, max_episode_steps=3)
+
+
+@pytest.mark.parametrize(("policy", "actions"), [(Counting, [0, 1, 1]), (Obeying, [2, 1, 0])])
+def test_a_model_keeps_its_memory_for_an_episode_and_gets_its_masks(cli, policy, actions):
+    sb3.PPO(policy, "Turns-v0", device="cpu").save("model.zip")
+    assert cli(*RECORD, "--env", "Turns-v0", "--trusted-sb3", "model.zip", "--episodes", 2)[0] == 0
+    assert read("Turns-v0").episodes.actions.tolist() == 2 * actions
+
+
+def test_a_model_that_takes_masks_is_refused_where_there_are_none(cli):
+    sb3.PPO(Obeying, "CartPole-v1", device="cpu").save("model.zip")
+    status, _, err = cli(*RECORD, "--trusted-sb3", "model.zip")
+    assert status == 2 and "has no action_masks()" in err
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ class Noise(gym.Env):
 PLANE, PUSH = Box(-9, 9, (2,)), Box(-1, 1, (1,))
 SPACES = {
     "Plane": (PLANE, PUSH),
+    "Far": (Box(0, 1e7, (2,), np.float64), PUSH),
     "Signed": (PLANE, Discrete(3, start=-1)),
     "Cells": (Discrete(40_000), Discrete(2)),
     "Keyed": (Dict(goal=Box(-9, 9, (1,)), place=Box(-9, 9, (1,)), side=Discrete(2, start=5)), PUSH),
@@ -96,13 +97,13 @@ def last_steps(episodes):
     return np.concatenate([np.arange(length) == length - 1 for length in lengths_of(episodes)])
 
 
-def assert_holds(demos, episodes, last_states=True):
+def assert_holds(demos, episodes, last_states=True, flags=True):
     """Without `last_states`, each episode's last action leads nowhere, and is left out."""
     found, end = demos.recording.episodes, None if last_states else -1
     assert demos.lengths.tolist() == lengths_of(episodes).tolist()
     assert np.array_equal(found.storage, np.concatenate([episode.states[:end] for episode in episodes]))
     assert np.array_equal(found.actions, np.concatenate([episode.actions[:end] for episode in episodes]))
-    assert found.terminated.tolist() == [episode.terminated and last_states for episode in episodes]
+    assert found.terminated.tolist() == [episode.terminated and flags for episode in episodes]
     assert np.array_equal(demos.recording.rewards, np.concatenate([episode.rewards[:end] for episode in episodes]))
     assert demos.returns == pytest.approx([episode.rewards.sum() for episode in episodes])
 

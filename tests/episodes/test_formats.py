@@ -84,6 +84,18 @@ def d4rl(episodes, name):
     return write_hdf5("d.hdf5", flat(episodes) | flags | more)
 
 
+def d4rl_without_next_states(episodes, name):
+    flags = {"terminals": endings(episodes), "timeouts": last_steps(episodes) & ~endings(episodes)}
+    return write_hdf5("d.hdf5", flat(episodes) | flags)
+
+
+def rllib(episodes, name):
+    columns = flat(episodes) | {"new_obs": flat(episodes, NEXT)["observations"], "terminateds": endings(episodes)}
+    columns["truncateds"] = last_steps(episodes) & ~endings(episodes)
+    pq.write_table(pa.table({key: values.tolist() for key, values in columns.items()}), "d.parquet")
+    return "d.parquet"
+
+
 def minari_hdf5(episodes, name):
     return write_minari("d-v0", episodes, name)
 
@@ -193,15 +205,18 @@ def padded(episodes, name):
     return "d.npz"
 
 
-WITH_LAST_STATES = [ours, exported, imitation_npz, imitation_arrow, d4rl, minari_hdf5, minari_file, minari_arrow]
-WITHOUT = [stable_baselines, robomimic, d3rlpy_1, d3rlpy_2, diffusion_policy, zarr_3, zipped_zarr, lerobot, padded]
+WITH_LAST_STATES = [ours, exported, imitation_npz, imitation_arrow, d4rl, rllib, minari_hdf5, minari_file, minari_arrow]
+ONLY_FLAGS = [d4rl_without_next_states, d3rlpy_1, d3rlpy_2]
+WITHOUT = [stable_baselines, robomimic, *ONLY_FLAGS, diffusion_policy, zarr_3, zipped_zarr, lerobot, padded]
 
 
 @pytest.mark.parametrize("name", ["Pendulum-v1", "CartPole-v1"])
 @pytest.mark.parametrize("write", WITH_LAST_STATES + WITHOUT)
 def test_a_format_gives_back_the_episodes(write, name):
     episodes = played(name, LENGTHS)
-    assert_holds(read(write(episodes, name), name), episodes, last_states=write not in WITHOUT)
+    demos = read(write(episodes, name), name)
+    assert_holds(demos, episodes, write not in WITHOUT, flags=write in (*WITH_LAST_STATES, *ONLY_FLAGS))
+    assert write is padded or not demos.warnings
 
 
 @pytest.mark.parametrize("write", [csv, folder])
@@ -246,6 +261,8 @@ def test_a_vector_environments_buffer_is_not_taken_for_stacked_episodes():
     np.savez("d.npz", **{key: np.stack([flat([each])[key] for each in episodes], axis=1) for key in flat(episodes)})
     with pytest.raises(ValueError, match="Swap the first two axes"):
         read("d.npz", "Pendulum-v1")
+    np.savez("stated.npz", **np.load("d.npz"), episode_lengths=[3] * 60)
+    assert len(read("stated.npz", "Pendulum-v1").lengths) == 60
 
 
 def test_a_minari_id_is_found_among_the_downloaded_datasets(monkeypatch):

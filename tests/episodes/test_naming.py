@@ -8,7 +8,7 @@ import pytest
 
 from drasrl_bench.episodes.options import ReadOptions, parse_map
 from drasrl_bench.episodes.roles import SPELLINGS
-from episodes.demo_files import read, write_hdf5
+from episodes.demo_files import flat, last_steps, played, read, write_hdf5
 
 OWN = {"run": [7, 7, 7, 3, 3], "y": [1, 2, 3, 4, 5], "x": [6, 7, 8, 9, 0], "force": [0.5, 0.25, 0, -0.5, 0]}
 PARTS = {"side": [5, 6, 5], "place": [4, 5, 6], "goal": [1, 2, 3]}
@@ -77,6 +77,35 @@ def test_a_dict_that_is_flat_already_is_read_as_it_is():
     assert read("d.npz", "NoiseKeyed-v0").recording.episodes.storage.tolist() == KEYED
 
 
+@pytest.mark.parametrize("path", WRITERS)
+def test_next_states_and_end_flags_under_any_name_are_reported_with_the_map_that_reads_them(path):
+    episodes = played("MountainCar-v0", (20, 30))
+    (x, v), (x2, v2) = (flat(episodes, rows)["observations"].T for rows in (slice(-1), slice(1, None)))
+    arrays = {"obs_0": x, "obs_1": v, "action": flat(episodes)["actions"], "episode": np.repeat([0, 1], [20, 30])}
+    WRITERS[path](path, arrays | {"x2": x2, "v2": v2, "crashed": last_steps(episodes), "copy": x, "near": x < -0.5})
+    flag, states = read(path, "MountainCar-v0").warnings
+    mapping = parse_map([re.search(r"--map (\S+)\.$", warning)[1] for warning in (flag, states)])
+    assert mapping["terminated"] == ["crashed"] and sorted(mapping["next_observations"]) == ["v2", "x2"]
+    demos = read(path, "MountainCar-v0", map=mapping | {"next_observations": ["x2", "v2"]})
+    assert (
+        not demos.warnings and demos.recording.episodes.step_count == 50 and demos.recording.episodes.terminated.all()
+    )
+    assert not read(path, "MountainCar-v0", map={"terminated": [], "next_observations": []}).warnings
+
+
+@pytest.mark.parametrize(
+    ("more", "warning"),
+    [
+        ({"over": [0, 1, 0, 0]}, "--map truncated=over"),
+        ({"next_obs": [[1, 1], [7, 7], [3, 3], [4, 4]]}, "differs from the next row's observation.* step 2"),
+        ({"episode_lengths": [4], "terminals": [0, 1, 0, 0]}, "'terminals' is on, and then off again.* step 2"),
+    ],
+)
+def test_an_end_that_the_boundaries_pass_over_is_reported(more, warning):
+    np.savez("d.npz", observations=np.arange(4)[:, None] * [1, 1], actions=np.zeros(4), **more)
+    assert re.search(warning, *read("d.npz").warnings)
+
+
 def test_two_ways_to_write_one_map_are_equal():
     flags = parse_map(["obs=x, y", "action=force"])
     assert ReadOptions(map=flags) == ReadOptions(map={"observations": ["x", "y"], "actions": "force"})
@@ -100,5 +129,5 @@ def test_a_faulty_map(flags, cause):
 
 def test_the_manual_lists_every_name_that_has_a_role():
     manual = (Path(__file__).parents[2] / "docs/demonstrations.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", manual, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", manual.partition("## Checks")[0], re.MULTILINE)
     assert {role: re.sub("[`,]", "", names) for role, names in rows} == SPELLINGS

@@ -22,20 +22,28 @@ def test_t_observations_for_t_actions_make_up_no_last_transition():
     demos = read("d.npz")
     episodes = demos.recording.episodes
     assert episodes.storage[:, 0].tolist() == [0, 1, 2] and episodes.actions.tolist() == [[1], [-0.5]]
-    assert not episodes.terminated.any() and demos.returns.tolist() == [7]
+    assert episodes.terminated.all() and demos.returns.tolist() == [7]
 
 
 def test_a_last_next_observation_that_only_repeats_is_not_believed():
     states = np.arange(5)[:, None] * [1, 1]
     np.savez("d.npz", observations=states, next_observations=states[[1, 2, 3, 4, 4]], actions=np.zeros(5))
     assert read("d.npz").recording.episodes.storage.tolist() == states.tolist()
+    assert "only repeats" in read("d.npz").warnings[0] and "not used" in read("d.npz", observed="after").warnings[0]
+
+
+def test_columns_of_a_float64_space_keep_every_digit():
+    Path("d.csv").write_text("obs_0,obs_1,action\n5400000.13,1,0\n5400000.14,2,\n")
+    assert read("d.csv", "NoiseFar-v0").recording.episodes.exact.storage[:, 0].tolist() == [5400000.13, 5400000.14]
 
 
 def test_actions_mostly_beyond_their_bounds_are_refused_with_the_way_on():
     np.savez("few.npz", observations=np.zeros((5, 2)), actions=[30, 0, 0, 1])
     np.savez("most.npz", observations=np.zeros((5, 2)), actions=[30, -45, 60, 0])
     assert require_sound(Path("few.npz"), environment()) == []
-    with pytest.raises(ValueError, match=r"75% of the action values lie beyond.*rescale.*save them clipped"):
+    with pytest.raises(
+        ValueError, match=r"in 75% of the steps \(30 in episode 1, step 1, .*rescale.*save them clipped"
+    ):
         require_sound(Path("most.npz"), environment())
 
 

@@ -1,0 +1,70 @@
+"""The environment's own play. What it shows too is no fault in a file."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.errors import InputError, describe
+
+RESETS = 40
+STEPS = 1500
+EPISODE_STEPS = 100
+SECONDS = 2.0
+"""A slow environment plays a set of actions for about this long. Gymnasium's own need a tenth of it."""
+LEAST_STEPS = 50
+WIDEST = 64
+"""How many of an observation's values are looked at. Simulators put positions and velocities first."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    starts: np.ndarray
+    """(resets, values): states in which episodes begin."""
+    episodes: Episodes
+    """Played with the file's first actions, and with random ones."""
+
+
+def play(environment: Environment, actions: np.ndarray, seed: int, limit: int, values: int | None = WIDEST) -> Episodes:
+    """Episodes of at most `limit` steps, with the first `values` of each flattened observation."""
+    rows, lengths, terminated = list[np.ndarray](), list[int](), list[bool]()
+    deadline, ended = time.monotonic() + SECONDS, True
+    try:
+        with closing(
+            environment.simulator([seed], time_limit=min(limit, environment.time_limit), exact=True)
+        ) as simulator:
+            for step in range(len(actions)):
+                if step >= LEAST_STEPS and time.monotonic() > deadline:
+                    break
+                if ended:
+                    rows.append(simulator.observations[0].ravel()[:values].copy())
+                    lengths.append(0)
+                    terminated.append(False)
+                outcome = simulator.step(environment.spaces.clip(actions[step : step + 1]))
+                rows.append(outcome.reached[0].ravel()[:values].copy())
+                lengths[-1] += 1
+                terminated[-1] = bool(outcome.terminated[0])
+                ended = terminated[-1] or bool(outcome.truncated[0])
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise InputError(f"{environment.spec.id} failed in a trial of its steps: {describe(error)}") from error
+    return Episodes(np.array(rows), actions[: sum(lengths)], np.array(lengths), np.array(terminated)).exact
+
+
+def probe(environment: Environment, demonstrated: Episodes) -> Probe | None:
+    """None where observations are not vectors of quantities, or the environment's own are not finite."""
+    if environment.spaces.frames or environment.spaces.layout.only_choices:
+        return None
+    rng, theirs = np.random.default_rng(0), demonstrated.actions[: STEPS // 3]
+    drawn = environment.spaces.random_actions(count := STEPS - len(theirs), rng)
+    # Each action is held for a random while, which reaches more states than a new one at every step does.
+    held = drawn[np.cumsum(rng.random(count) < np.where(np.arange(count) // 200 % 2, 0.15, 0.8)) % count]
+    starts = play(environment, drawn[:RESETS], 1, limit=1).storage[::2]
+    played = Episodes.join(
+        [play(environment, theirs, 2, EPISODE_STEPS), play(environment, held, 0, EPISODE_STEPS)]
+    ).exact
+    return Probe(starts, played) if np.isfinite(starts).all() and np.isfinite(played.storage).all() else None
