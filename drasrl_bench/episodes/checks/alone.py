@@ -40,7 +40,7 @@ def still(demos: Demonstrations, environment: Environment | None, probe: Probe |
         if not probe:
             return
         moving = np.isclose(probe.episodes.storage[1:], probe.episodes.storage[:-1], atol=1e-5).mean(axis=0) < 0.05
-        if not (frozen := constant.all(axis=0)[: len(moving)] & moving).any():
+        if not (frozen := constant[:, : len(moving)].all(axis=0) & moving).any():
             return
         column = int(frozen.argmax())
     elif environment:
