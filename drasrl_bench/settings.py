@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
@@ -58,3 +58,13 @@ class Section(Settings):
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         """Each key whose value does not suit the others or these spaces, with the reason."""
         return iter(())
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+Resolved = dict[str, dict[str, Any]]
+"""Settings as they are hashed and stored: JSON values, by section. A stage gets them typed."""
+
+
+def typed(model: type[SectionT], settings: Resolved) -> SectionT:
+    """The harness's own part of a section."""
+    return model(**{key: value for key, value in settings[model.section].items() if key in model.model_fields})

@@ -1,11 +1,12 @@
-"""Hashing the source of a user's code, so that the cache can tell an edit."""
+"""Hashing source code, so that the cache can tell an edit."""
 
 import ast
 import inspect
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -55,6 +56,37 @@ def source_files(module_name: str) -> list[Path]:
 
 def source_digest(module_name: str) -> str:
     return digest([file_digest(part, "*.py") for part in source_files(module_name)])
+
+
+@cache
+def _parsed(path: Path, edited: int) -> tuple[str, list[str]]:
+    """A hash of a file's code, less comments and docstrings; and the modules that it may import."""
+    tree, names = ast.parse(path.read_bytes(), str(path)), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None
+        elif isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = "." * node.level + (node.module or "")
+            names += [base, *(base + "." * bool(node.module) + alias.name for alias in node.names)]
+    return digest(ast.dump(tree)), names
+
+
+def run_source(module_name: str) -> str:
+    """A hash of the code that an imported module runs: its own, and all that it imports from its package."""
+    top = module_name.partition(".")[0]
+    if not (root := source_files(module_name)[0]).is_dir():
+        return source_digest(module_name)
+    hashes, waiting = dict[str, str](), [module_name]
+    for name in waiting:
+        base = root.joinpath(*name.split(".")[1:])
+        files = [file for file in (base / "__init__.py", base.with_suffix(".py")) if file.is_file()]
+        if files and name not in hashes and (name != top or name == module_name):
+            hashes[name], imported = _parsed(files[0], files[0].stat().st_mtime_ns)
+            package = name if files[0].name == "__init__.py" else name.rpartition(".")[0]
+            waiting += [full for one in imported if (full := resolve_name(one, package)).partition(".")[0] == top]
+    return digest(hashes)
 
 
 def _parts(value: Any, seen: set[int]) -> Iterator[str]:

@@ -14,7 +14,7 @@ hookimpl = pluggy.HookimplMarker("drasrl_bench")
 class Plugin:
     name: ClassVar[str]
     version: ClassVar[str | None] = None
-    """If given, cached work stays valid until it changes. If not, until any source of the plugin's package does."""
+    """If given, results pool until it changes. If not, until its package's source does. The cache follows the source."""
     observations: ClassVar[tuple[str, ...]] = ("vectors", "frames")
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     check_settings: ClassVar[Mapping[str, Any]] = {}

@@ -18,7 +18,7 @@ from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.errors import InputError, describe, suggest
 from drasrl_bench.files import digest
 from drasrl_bench.settings import PluginKind, Settings
-from drasrl_bench.sources import source_digest
+from drasrl_bench.sources import run_source, source_digest
 from drasrl_bench.spaces import Spaces
 
 _hookspec = pluggy.HookspecMarker("drasrl_bench")
@@ -54,12 +54,22 @@ class Offer:
     def name(self) -> str:
         return self.cls.name
 
+    @property
+    def _classes(self) -> list[type]:
+        bases = (Plugin, RewardLearner, Backend)
+        return [cls for cls in self.cls.__mro__ if issubclass(cls, Plugin) and cls not in bases]
+
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the plugin, or one that it subclasses, may compute something else."""
-        bases = (Plugin, RewardLearner, Backend)
-        classes = [cls for cls in self.cls.__mro__ if issubclass(cls, Plugin) and cls not in bases]
-        return digest([self.name, *(vars(cls).get("version") or source_digest(cls.__module__) for cls in classes)])
+        """Results pool by it: the version of the plugin and of each that it subclasses, or else their source."""
+        return digest(
+            [self.name, *(vars(cls).get("version") or source_digest(cls.__module__) for cls in self._classes)]
+        )
+
+    @cached_property
+    def source(self) -> str:
+        """Keys hold it, so that an edit is never answered from the cache, whatever version is declared."""
+        return digest([run_source(cls.__module__) for cls in self._classes])[:16]
 
     def unsupported(self, spaces: Spaces) -> str | None:
         """What it cannot handle in these spaces, if anything."""

@@ -15,8 +15,8 @@ from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources, Traine
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.pipeline.stage import typed
 from drasrl_bench.pipeline.task import Task
+from drasrl_bench.settings import typed
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
 from drasrl_bench.training.envs import Problem

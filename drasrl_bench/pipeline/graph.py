@@ -1,7 +1,7 @@
 """From a method and its settings to a job's stages, what each depends on, and their keys."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
@@ -11,8 +11,8 @@ from drasrl_bench.errors import InputError
 from drasrl_bench.files import digest
 from drasrl_bench.pipeline.methods import SECTIONS, STAGES
 from drasrl_bench.pipeline.node import Chosen, Node, World
-from drasrl_bench.pipeline.stage import Resolved, Setup
-from drasrl_bench.settings import PluginKind
+from drasrl_bench.pipeline.stage import Setup
+from drasrl_bench.settings import PluginKind, Resolved
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,12 @@ class Planner:
                         f"the {kind} '{offer.name}' does not support {what}, which this environment has. Give the"
                         " method the environments that it can run as only: […]."
                     )
-                plugins[kind] = Chosen(section, offer.name, offer.fingerprint)
+                plugins[kind] = Chosen(section, offer.name, offer.fingerprint, offer.source)
             for key, paths in SECTIONS[section].files(settings[section], setup.environment.spec.search_path).items():
                 files |= (hashes := {str(path): self._file_digest(path) for path in paths})
                 portable[section] = _by_content(portable[section], key, hashes)
         baseline = baseline if stage.pays else None
-        sha = digest([name, stage.version, place, portable, [one.fingerprint for one in plugins.values()], baseline])
+        sha = digest([name, stage.source(), place, portable, [astuple(one) for one in plugins.values()], baseline])
         return Blueprint(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)
 
     def nodes(

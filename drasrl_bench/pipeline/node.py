@@ -6,8 +6,7 @@ from typing import Any
 
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.fingerprint import Fingerprint
-from drasrl_bench.pipeline.stage import Resolved
-from drasrl_bench.settings import PluginKind
+from drasrl_bench.settings import PluginKind, Resolved
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class Chosen:
     section: str
     name: str
     fingerprint: str
+    source: str
 
 
 @dataclass(frozen=True, eq=False)

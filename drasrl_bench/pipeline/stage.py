@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,16 +13,10 @@ from drasrl_bench.api.learner import RewardLearner
 from drasrl_bench.discovery.registry import Offer, Registry
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.files import write_text
-from drasrl_bench.settings import Section
+from drasrl_bench.pipeline.task import Task
+from drasrl_bench.settings import Resolved, Section, SectionT, typed
+from drasrl_bench.sources import run_source
 from drasrl_bench.training.reward import Rule
-
-if TYPE_CHECKING:
-    from drasrl_bench.pipeline.task import Task
-
-SectionT = TypeVar("SectionT", bound=Section)
-
-Resolved = dict[str, dict[str, Any]]
-"""Settings as they are hashed and stored: JSON values, by section. A stage gets them typed."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +25,6 @@ class Method:
     """Those that it may have, in the order of `--until`."""
     reward: Rule | None = None
     """For a baseline that runs RL: what it is paid, in place of a learned reward."""
-
-
-def typed(model: type[SectionT], settings: Resolved) -> SectionT:
-    """The harness's own part of a section."""
-    return model(**{key: value for key, value in settings[model.section].items() if key in model.model_fields})
 
 
 @dataclass(frozen=True)
@@ -104,7 +93,7 @@ class Stage(ABC):
     """
 
     version: ClassVar[int] = 1
-    """Raise it when the stage comes to compute something else."""
+    """Results pool by it: raise it when the stage comes to compute something else. The cache follows `source`."""
     shared_by: ClassVar[Literal["seeds and methods", "methods"] | None] = None
     on_demand: ClassVar[bool] = False
     """It runs only if a later stage of the job takes its output."""
@@ -116,7 +105,7 @@ class Stage(ABC):
     """It uses `Method.reward`, which is then part of its key."""
 
     @abstractmethod
-    def make(self, task: "Task") -> Output: ...
+    def make(self, task: Task) -> Output: ...
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
@@ -141,6 +130,11 @@ class Stage(ABC):
     @classmethod
     def name(cls) -> str:
         return _stage_name(cls)
+
+    @classmethod
+    @cache
+    def source(cls) -> str:
+        return run_source(cls.__module__)[:16]
 
     @classmethod
     @cache

@@ -20,10 +20,10 @@ from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import JobError
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.node import Node
-from drasrl_bench.pipeline.stage import Method
 from drasrl_bench.seeding import stream
 from drasrl_bench.settings import PluginKind, Settings
 from drasrl_bench.training.logbook import Logbook
+from drasrl_bench.training.reward import Rule
 from drasrl_bench.training.stage_run import Machine, Observer, StageRun
 from drasrl_bench.training.weights import Header, Witness, outputs_of, require_finite, save_weights
 
@@ -33,7 +33,8 @@ WITNESS_STEPS = {"vectors": 32, "frames": 3}
 @dataclass
 class Task:
     node: Node
-    method: Method
+    rule: Rule | None
+    """A baseline's reward, in place of a learned one."""
     environment: Environment
     registry: Registry
     machine: Machine
@@ -50,7 +51,7 @@ class Task:
     def _plugin(self, kind: PluginKind) -> Any:
         chosen = self.node.plugins[kind]
         offer, values = self.registry.get(kind, chosen.name), self.node.settings[chosen.section]
-        if offer.fingerprint != chosen.fingerprint:
+        if (offer.fingerprint, offer.source) != (chosen.fingerprint, chosen.source):
             raise JobError(f"The {kind} '{offer.name}' was edited after this command began. Run the command again.")
         return offer.cls(offer.cls.Config(**{key: values[key] for key in offer.cls.Config.model_fields}))
 

@@ -119,6 +119,7 @@ class Result(_Record):
     key: str
     recipe: str | None = None
     code: dict[str, str] = {}
+    sources: dict[str, str] = {}
     behaviour: str | None = None
     family: str = "Gymnasium"
     baseline: str | None = None

@@ -20,11 +20,11 @@ from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.methods import STAGES, method_of
 from drasrl_bench.pipeline.node import Node
-from drasrl_bench.pipeline.stage import typed
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.running.devices import choose_device, device_name, prepare_machine
 from drasrl_bench.running.store import Making, Manifest, Store
 from drasrl_bench.running.tensorboard import TensorBoardObserver
+from drasrl_bench.settings import typed
 from drasrl_bench.training.stage_run import Observer
 
 
@@ -121,8 +121,8 @@ class Executor:
                 f"{world.spec.id} is not what it was when this command began: {environment.version}, and was"
                 f" {world.version}. Run the command again."
             )
-        method = method_of(node.baseline)
-        return Task(node, method, environment, self.registry, machine, self.observer, folder, scratch, command.out)
+        rule = method_of(node.baseline).reward
+        return Task(node, rule, environment, self.registry, machine, self.observer, folder, scratch, command.out)
 
 
 def _consulted(task: Task) -> Consulted:

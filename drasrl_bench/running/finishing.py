@@ -65,7 +65,7 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
         format=FORMAT,
         **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key")},
         **job.listing._asdict(),
-        **{name: getattr(job.origin, name) for name in ("baseline", "settings", "code", "recipe")},
+        **{name: getattr(job.origin, name) for name in ("baseline", "settings", "code", "sources", "recipe")},
         behaviour=job.origin.world.fingerprint.key,
         family=job.origin.world.family,
         env_steps={stage: making.env_steps for stage, making in made.items()},

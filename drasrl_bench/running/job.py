@@ -6,8 +6,8 @@ from pathlib import Path
 
 from drasrl_bench.files import digest
 from drasrl_bench.pipeline.node import Node, World
-from drasrl_bench.pipeline.stage import Resolved
 from drasrl_bench.reporting.results import Listing
+from drasrl_bench.settings import Resolved
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Origin:
     settings: Resolved
     code: dict[str, str]
     """Each stage's version, and each plugin's fingerprint."""
+    sources: dict[str, str]
+    """A hash of the source of each, which does not bear on pooling."""
     world: World
     recipe: str
     sections: dict[str, list[str]]

@@ -31,13 +31,19 @@ class Plan:
 
 
 def _origin(baseline: str | None, world: World, blueprints: dict[str, Blueprint]) -> Origin:
-    settings, code = {"env": world.described}, {}
+    settings, code, sources = {"env": world.described}, {}, {}
     for name, blueprint in blueprints.items():
         settings |= blueprint.portable
-        code[name] = str(STAGES[name].version)
-        code |= {f"{chosen.section}.{kind}": chosen.fingerprint[:16] for kind, chosen in blueprint.plugins.items()}
-    recipe = digest([blueprint.sha for blueprint in blueprints.values()])[:32]
-    return Origin(baseline, settings, code, world, recipe, {name: [*one.portable] for name, one in blueprints.items()})
+        code[name], sources[name] = str(STAGES[name].version), STAGES[name].source()
+        for kind, chosen in blueprint.plugins.items():
+            code[f"{chosen.section}.{kind}"], sources[f"{chosen.section}.{kind}"] = (
+                chosen.fingerprint[:16],
+                chosen.source,
+            )
+    recipe = digest([baseline, settings, code, world.fingerprint.key])[:32]
+    return Origin(
+        baseline, settings, code, sources, world, recipe, {name: [*one.portable] for name, one in blueprints.items()}
+    )
 
 
 def _stopped_early(order: Sequence[str], inputs: dict[str, list[str]], stages: Collection[str]) -> bool:

@@ -39,7 +39,8 @@ def _difference(result: Result, origin: Origin) -> str | None:
     if result.behaviour != fingerprint.key and (result.behaviour or fingerprint.files):
         return "the environment has been edited since, or behaves otherwise here"
     for name, version in result.code.items():
-        if origin.code.get(name) != version:
+        edited = "." in name and result.sources.get(name) not in (None, origin.sources.get(name))
+        if edited or origin.code.get(name) != version:
             whose = f"the plugin '{result.setting(name)}'" if "." in name else f"the stage {name}"
             return f"it was made by other code of {whose}"
     return None
@@ -106,6 +107,8 @@ def standing(job: Job, whole: Origin, stopped_early: Callable[[Collection[str]],
     whole_job, answers = result.stages.keys() == job.nodes.keys(), job.out / "answers.csv"
     if whole_job and consulted.answers and (force or answers.exists()) and consulted.answers.differ(job.out):
         return Standing("pending", f"{job.title}: {answers} has other scores than it used, so it is trained again.")
+    if force and whole_job and result.sources.items() - whole.sources.items():
+        return Standing("pending")
     if force and whole_job and (spoilt := spoilt_models(job.path, result)):
         return Standing("pending", f"{spoilt[0]} is damaged or gone, and is made again.")
     return Standing("done")

@@ -16,9 +16,9 @@ from drasrl_bench.files import digest
 from drasrl_bench.messages import say
 from drasrl_bench.pipeline.graph import outline
 from drasrl_bench.pipeline.methods import SECTIONS, method_of
-from drasrl_bench.pipeline.stage import Resolved, Setup, typed
+from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.pipeline.stages.demos import DemosSettings
-from drasrl_bench.settings import Section
+from drasrl_bench.settings import Resolved, Section, typed
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate

@@ -8,15 +8,16 @@ import filelock
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from drasrl_bench import load_reward
+from drasrl_bench import load_reward, sources
 from drasrl_bench.episodes import npz
 from drasrl_bench.errors import JobError
 from drasrl_bench.files import bundled
+from drasrl_bench.pipeline.stage import Stage
 from drasrl_bench.running.execution import Command, Executor
 from drasrl_bench.running.inventory import in_use
 from drasrl_bench.running.store import Making, Store
 from drasrl_bench.training.stage_run import Observer
-from support import environment, plan_of, random_play, run_here, tiny_suite, write
+from support import environment, made_up_result, plan_of, random_play, run_here, tiny_suite, write
 
 RESULT = Path("results/tiny/Cart/DRASRL/seed-0.json")
 
@@ -71,6 +72,39 @@ def test_a_new_learner_runs_only_its_own_stages_and_runs_them_again_after_an_edi
         assert [name for name, stage in stages.items() if stage.cached] == ["demos", "bc", "ranked", "unseen"]
         assert not plan_of(suite).pending
         learner.write_text(learner.read_text().replace("lr=1e-3", "lr=2e-3"))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "redone"),
+    [
+        (
+            "drasrl_learners/drasrl.py",
+            "config.rank_weight *",
+            "-config.rank_weight *",
+            "reward quality policy evaluation",
+        ),
+        ("drasrl_learners/transformer.py", "** 0.5", "** 0.6", "reward quality policy evaluation"),
+        ("drasrl_bench/pipeline/stages/evaluation.py", "REPLAYS = 20", "REPLAYS = 21", "evaluation"),
+        ("drasrl_learners/drasrl.py", "Eq. 10.", "Equation 10.", ""),
+        ("drasrl_learners/ssrr.py", "TARGET_SCALE = 10", "TARGET_SCALE = 11", ""),
+    ],
+)
+def test_an_edit_of_our_own_code_changes_the_keys_that_run_it_and_splits_no_table(monkeypatch, file, old, new, redone):
+    def parsed_as_edited(path, time):
+        if path.as_posix().endswith(file):
+            path = write("edited.py", path.read_text(encoding="utf-8").replace(old, new)).resolve()
+        return parsed(path, time)
+
+    suite, parsed = tiny_suite(), sources._parsed
+    origin = (before := plan_of(suite).jobs[0]).origin
+    fields = {"code": origin.code, "sources": origin.sources, "behaviour": origin.world.fingerprint.key}
+    made_up_result("DRASRL", env="Cart", suite="tiny", settings={}, **fields)
+    monkeypatch.setattr(sources, "_parsed", parsed_as_edited)
+    monkeypatch.setattr(Stage, "source", classmethod(Stage.source.__wrapped__))
+    after = (plan := plan_of(suite)).jobs[0]
+    assert [stage for stage, node in after.nodes.items() if node.key != before.nodes[stage].key] == redone.split()
+    assert after.origin.code == origin.code
+    assert any("other code of the plugin" in conflict for conflict in plan.conflicts) == ("reward" in redone)
 
 
 def test_a_result_is_done_without_the_cache_and_is_replaced_only_with_force(cli):

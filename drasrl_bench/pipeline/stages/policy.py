@@ -162,9 +162,9 @@ class PolicyStage(Stage):
         run = task.run(steps=self.settings.steps)
         run.parts |= {"inquiry": inquiry} if inquiry else {}
         judged: Judging
-        if task.method.reward:
+        if task.rule:
             problem, judged = (
-                Problem(task.environment, task.method.reward, recordings=self._recordings(task)),
+                Problem(task.environment, task.rule, recordings=self._recordings(task)),
                 lambda: None,
             )
         else:

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from drasrl_bench.envs.base import Tally
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.errors import InputError
@@ -44,16 +45,6 @@ class Unseen(Output):
         return {}
 
 
-class _Count:
-    value = 0
-
-    def state_dict(self) -> int:
-        return self.value
-
-    def load_state_dict(self, value: int) -> None:
-        self.value = value
-
-
 @dataclass(frozen=True)
 class UnseenStage(Stage):
     shared_by, on_demand, reports = "seeds and methods", True, False
@@ -78,14 +69,14 @@ class UnseenStage(Stage):
         settings, backend, environment = self.settings, task.backend(), task.environment
         run, parts = task.run(steps=settings.steps), settings.checkpoints
         policy = task.load(self.demos.demonstrator, run) if self.demos else backend.build(environment.spaces)
-        recorded = run.parts["recorded"] = _Count()
+        recorded = run.parts["recorded"] = Tally()
 
         def watch(done: int) -> None:
-            while recorded.value < min(parts, done * parts // settings.steps):
-                recording = task.record(policy, settings.episodes, task.rng("record", recorded.value))
-                with replacing(task.scratch / f"part-{recorded.value}.npz") as path:
+            while recorded.steps < min(parts, done * parts // settings.steps):
+                recording = task.record(policy, settings.episodes, task.rng("record", recorded.steps))
+                with replacing(task.scratch / f"part-{recorded.steps}.npz") as path:
                     npz.save(path, recording)
-                recorded.value += 1
+                recorded.steps += 1
 
         train_agent(backend, policy, Problem(environment), run, watch)
         watch(settings.steps)
