@@ -45,7 +45,8 @@ def _plain(name: str) -> str:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
-    sheet, answers = ScoreSheet(path, {name: [name] for name in _HEAD}), []
+    sheet = ScoreSheet(path, {name: [name] for name in _HEAD}, " If this file is not a judge's, move it away.")
+    answers = []
     for line, score in sheet.scores().items():
         job, judge, question, episode, _ = sheet.rows[line].values()
         number = re.fullmatch(r"\d{1,9}([.,]\d*)?(e\+?0?\d)?", question, re.I)
@@ -63,7 +64,7 @@ def read_answers(out: Path) -> list[Answer]:
     try:
         return list(_read(path, content)) if path.exists() and (content := path.read_bytes()) else []
     except InputError as error:
-        raise InputError(f"{path}: {error} If this is another file than a judge's answers, move it away.") from error
+        raise InputError(f"{path}: {error}") from error
 
 
 def same_order(these: Sequence[float], those: Sequence[float]) -> bool:

@@ -28,6 +28,7 @@ SAVED = {
     "by Excel on a Mac": lambda text: text.encode().decode("mac_roman").rstrip(),
     "with decimal commas": lambda text: text.replace(",", ";").replace(".", ",").replace("e-07", "E-07"),
     "with no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "with thousands": lambda text: text.replace("-1203.4567890123456", '"-1,203.4567890123456"'),
     "with tabs": lambda text: text.replace(",", "\t"),
     "with a title and notes": lambda text: "My scores,,\n\n" + text.replace("\n", ",Note\n") + ",,,,,\n",
     "sorted": lambda text: "\n".join([text.splitlines()[0].title(), *reversed(text.splitlines()[1:])]),
