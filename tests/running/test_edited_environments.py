@@ -181,7 +181,7 @@ def test_behaviour_tells_an_edit_that_no_file_shows_and_its_seeds_are_not_pooled
     for seed, gain in enumerate("12"):
         monkeypatch.setenv("GAIN", gain)
         assert not run_here(suite, f"seeds=[{seed}]")["BC"].stages["demos"].cached
-    assert "is not pooled" in cli("table", "results", "--format", "markdown")[1]
+    assert "not pooled" in cli("table", "results", "--format", "markdown")[1]
 
 
 def test_an_edited_mujoco_model_is_another_environment():
