@@ -6,6 +6,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from drasrl_bench.envs import family_of, open_environment
@@ -42,6 +43,7 @@ class _Stream:
         """Before the step, since an environment may change its action in place."""
         self._actions = self._spaces.clip(self._spaces.taken(actions))
 
+    @torch.inference_mode()
     def rewards(self, observations: Any, ended: np.ndarray, finals: dict[int, Any] | None = None) -> np.ndarray:
         """`finals` are the last observations of environments that have been reset already."""
         before, self._states = self._states, self._convert(observations).reshape(self._shape)

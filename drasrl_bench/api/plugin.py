@@ -14,7 +14,7 @@ hookimpl = pluggy.HookimplMarker("drasrl_bench")
 class Plugin:
     name: ClassVar[str]
     version: ClassVar[str | None] = None
-    """If given, results pool until it changes. If not, until its package's source does. The cache follows the source."""
+    """Results pool until it changes or, without it, until the source does. The cache always follows the source."""
     observations: ClassVar[tuple[str, ...]] = ("vectors", "frames")
     actions: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
     check_settings: ClassVar[Mapping[str, Any]] = {}

@@ -116,6 +116,7 @@ def _labels(parts: Sequence[Result]) -> list[str]:
         own.pop("demos.file_sha256=", None)
         own["demonstrations "] = (demos_source(result) or "")[:4]
         own["environment "] = (result.behaviour or "")[:4]
+        own |= {f"{name} ": sha[:4] for name, sha in result.consulted_files.items()}
         own["code "] = digest(result.code or result.recipe)[:4]
     labels: list[list[str]] = [[] for _ in parts]
     for key in dict.fromkeys(key for own in traits for key in own):
@@ -135,14 +136,17 @@ def _alike(one: Result, other: Result) -> bool:
     else:
         same_origin = bool(one.behaviour or other.behaviour) or one.recipe == other.recipe
     same_recipe = (one.code, one.settings) == (other.code, other.settings)
-    return same_origin and same_recipe and demos_source(one) == demos_source(other)
+    same_files = all(other.consulted_files.get(name, sha) == sha for name, sha in one.consulted_files.items())
+    return same_origin and same_recipe and same_files and demos_source(one) == demos_source(other)
 
 
 def _apart(same_name: list[Result]) -> list[list[Result]]:
     parts: list[dict[int, Result]] = []
     for result in sorted(same_name, key=lambda result: (result.seed, result.key)):
         for part in parts:
-            origins = {(other.behaviour, other.recipe): other for other in part.values()}.values()
+            origins = {
+                (one.behaviour, one.recipe, *one.consulted_files.values()): one for one in part.values()
+            }.values()
             twin = part.get(result.seed, result)
             if twin.returns == result.returns and all(_alike(other, result) for other in origins):
                 part[result.seed] = result

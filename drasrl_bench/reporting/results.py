@@ -173,6 +173,11 @@ class Result(_Record):
         return bool(self.random_return) or any(any(returns or ()) for returns in seen)
 
     @property
+    def consulted_files(self) -> dict[str, str]:
+        """The hash of each file that its environment or its judge opened as it ran."""
+        return self.outputs.get("consulted", {}).get("files", {})
+
+    @property
     def had_caution(self) -> bool:
         """Scores among the demonstrations turn `auto` off, and they are found only after the settings are fixed."""
         weights = self.settings.get("caution", {}).values()

@@ -94,7 +94,11 @@ def make_plan(cells: Sequence[Cell], store: Store, out: Path, until: str | None 
                 if node in checked:
                     continue
                 checked.add(node)
-                if (node.stage, node.key) in stored and (manifest := store.manifest(node.stage, node.key)):
+                if (
+                    (node.stage, node.key) in stored
+                    and (manifest := store.manifest(node.stage, node.key))
+                    and manifest.consulted.holds(node.world, out)
+                ):
                     warnings = manifest.warnings
                 else:
                     plan.missing.append(node)

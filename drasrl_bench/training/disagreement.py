@@ -1,7 +1,5 @@
 """Ensemble disagreement: how little the noise ranking says about a state."""
 
-from itertools import pairwise
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,8 +13,8 @@ UPDATES, PAIRS, SNIPPET = 500, 32, 10
 MEASURED_STEPS = 8000
 
 
-def _uniform(rows: int, inputs: int, outputs: int) -> Tensor:
-    return (2 * torch.rand(MEMBERS, rows, outputs) - 1) / inputs**0.5
+def _uniform(inputs: int, outputs: int) -> nn.Parameter:
+    return nn.Parameter((2 * torch.rand(MEMBERS, inputs, outputs) - 1) / inputs**0.5)
 
 
 class Disagreement(nn.Module):
@@ -31,19 +29,17 @@ class Disagreement(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        sizes = [size, WIDTH, WIDTH, 1]
         self.normalizer = Normalizer(size)
-        self.weights = nn.ParameterList(_uniform(before, before, after) for before, after in pairwise(sizes))
-        self.biases = nn.ParameterList(_uniform(1, before, after) for before, after in pairwise(sizes))
+        self.first, self.second, self.last = _uniform(size, WIDTH), _uniform(WIDTH, WIDTH), _uniform(WIDTH, 1)
+        self.biases = nn.Parameter(torch.stack([_uniform(inputs, WIDTH)[:, :1] for inputs in (size, WIDTH)]))
         self.register_buffer("mean", torch.zeros(MEMBERS, 1))
         self.register_buffer("deviation", torch.ones(MEMBERS, 1))
 
     def _rewards(self, states: Tensor) -> Tensor:
         """(members, n, size), or (n, size) for all of them, to (members, n)."""
-        values = self.normalizer(states).expand(MEMBERS, -1, -1)
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(bias, values.relu() if layer else values, weight)
-        return values[..., 0]
+        values = torch.baddbmm(self.biases[0], self.normalizer(states).expand(MEMBERS, -1, -1), self.first).relu_()
+        values = torch.baddbmm(self.biases[1], values, self.second).relu_()
+        return torch.bmm(values, self.last)[..., 0]
 
     def forward(self, states: Tensor) -> Tensor:
         """(n, size) to (n,): the standard deviation of the members' standardised rewards."""

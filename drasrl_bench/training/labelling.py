@@ -21,6 +21,9 @@ class Labeller:
     def __init__(self, reward: TrainingReward, count: int, move: Move | None = None) -> None:
         self._reward, self._back, self._device = reward, reward.model.context - 1, reward.model.device
         self._move, self._ages = move or self._tensor, np.zeros(count, dtype=np.int64)
+        # By a step's age within its episode: the rows of its window, in which an episode's first step is repeated.
+        offsets, self._slots = np.arange(self._back + 1), np.arange(count)[:, None]
+        self._windows = np.maximum(offsets, self._back - offsets[:, None]) * count
         self._history: Tensor | None = None
         self._latest: list[tuple[np.ndarray, np.ndarray]] = []
         """The states and actions of the steps in `_history`."""
@@ -47,15 +50,15 @@ class Labeller:
         steps = list(zip(observations if reward.model.uses_actions else next_observations, actions, strict=True))
         # Batches small enough for their activations to stay in a processor's cache.
         stride = max(1, (4096 if self._device.type == "cuda" else 64 if reward.spaces.frames else 512) // count)
-        raw = torch.cat([self._score(steps[t : t + stride], ended[t : t + stride]) for t in range(0, length, stride)])
+        parts = [self._score(steps[t : t + stride], ended[t : t + stride]) for t in range(0, length, stride)]
         self._latest = (self._latest + steps)[-self._back :] if self._back else []
-        taken = self._tensor(np.concatenate(actions))
+        raw, taken = torch.cat(parts) if parts[1:] else parts[0], self._tensor(actions.reshape(-1, *actions.shape[2:]))
         return as_arrays(
             reward.shape(raw, taken, lambda: self._tensor(np.concatenate(next_observations))), length, count
         )
 
     def _score(self, steps: Sequence[tuple[np.ndarray, np.ndarray]], ended: np.ndarray) -> Tensor:
-        model, back, (length, count) = self._reward.model, self._back, ended.shape
+        model, back, count = self._reward.model, self._back, len(self._ages)
         encoded = self._encode(steps)
         if not back:
             return checked(model.score(encoded[:, None]), ended.size)
@@ -63,13 +66,12 @@ class Labeller:
             self._history = encoded.new_zeros((back * count, *encoded.shape[1:]))
         encoded = torch.cat([self._history.to(self._device), encoded])
         self._history = encoded[-back * count :]
-        # The time, within this batch, at which each step's episode began.
-        times = np.arange(length + 1)[:, None]
-        began = np.maximum.accumulate(np.concatenate([-self._ages[None], np.where(ended, times[1:], -self._ages)]))
-        self._ages = length - began[-1]
-        window = np.maximum(times[:-1, :, None] + np.arange(-back, 1), began[:-1, :, None])
-        index = self._tensor(((window + back) * count + np.arange(count)[:, None]).ravel())
-        return checked(model.score(encoded.index_select(0, index).unflatten(0, (-1, back + 1))), ended.size)
+        rows = []
+        for time, ends in enumerate(ended):
+            rows.append(self._windows[np.minimum(self._ages, back)] + (self._slots + time * count))
+            self._ages = np.where(ends, 0, self._ages + 1)
+        windows = encoded.index_select(0, self._tensor(np.concatenate(rows).ravel()))
+        return checked(model.score(windows.view(-1, back + 1, *windows.shape[1:])), ended.size)
 
     @torch.no_grad()
     def encode_again(self) -> None:

@@ -66,6 +66,13 @@ def test_seeds_made_by_other_code_are_not_pooled(cli):
     assert "1.00" in out and "3.00" in out and out.count("A (code ") == 2
 
 
+def test_seeds_whose_judge_read_another_file_are_not_pooled(cli):
+    for seed, sha in enumerate(["aaaa", "bbbb", "aaaa"]):
+        made_up_result("A", seed, [seed], outputs={"consulted": {"files": {"target.txt": sha}}})
+    out = cli("table", "results", "--format", "markdown")[1]
+    assert "| A (target.txt aaaa) | A (target.txt bbbb) |" in out and "| 1.00 ± 1.41 | 1.00 |" in out
+
+
 def test_a_result_that_is_found_twice_counts_once(cli):
     made_up_result()
     made_up_result(out="copy")
