@@ -124,11 +124,12 @@ class _Trial:
 
 def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
     """A run that was stopped must end as one that was not."""
-    steps, episodes = ROUNDS * ROUND_STEPS, _held_out(environment)
+    stop, episodes = ROUNDS * ROUND_STEPS, _held_out(environment)
+    steps = stop + ROUND_STEPS  # no update follows the last rollout, and one must follow the resume
     whole = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps)
     with TemporaryDirectory() as folder:
         checkpoint = Path(folder, "checkpoint")
-        _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint, lambda done: done >= steps)
+        _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint, lambda done: done >= stop)
         resumed = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint)
     expect(
         np.array_equal(whole.label(episodes), resumed.label(episodes)),
