@@ -11,6 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field
 Frames = TypeVar("Frames", bound=Any)
 
 
+def channels_last(shape: tuple[int, ...]) -> bool:
+    """Of an image, or of a stack of them along the first axis."""
+    return len(shape) > 2 and shape[-1] < shape[-3]
+
+
+def image_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """(channels, height, width). A stack's frames become channels, the newest last."""
+    height, width = shape[-3:-1] if channels_last(shape) else shape[-2:]
+    return math.prod(shape) // (height * width), height, width
+
+
 class Layout(BaseModel):
     """How an environment's own observation becomes the array that models see."""
 
@@ -18,6 +29,8 @@ class Layout(BaseModel):
 
     kind: Literal["box", "frames", "image", "discrete", "multi", "dict", "tuple"]
     """`frames` has its channels first already; `image` has them last. `multi` is MultiDiscrete."""
+    white: float = 0
+    """Above 0, a `box` is an image that lies flat in the vector, and this is its brightest value."""
     shape: tuple[int, ...] = ()
     start: int = 0
     fields: dict[str, "Layout"] = {}
@@ -25,10 +38,8 @@ class Layout(BaseModel):
 
     @property
     def converted_shape(self) -> tuple[int, ...]:
-        if self.kind == "frames":
-            return self.shape
-        if self.kind == "image":
-            return (self.shape[2], *self.shape[:2])
+        if self.kind in ("frames", "image"):
+            return image_shape(self.shape)
         if self.fields:
             return (sum(field.converted_shape[0] for field in self.fields.values()),)
         return (math.prod(self.shape),)
@@ -43,6 +54,13 @@ class Layout(BaseModel):
     @property
     def only_choices(self) -> bool:
         return all(field.only_choices for field in self.fields.values()) if self.fields else self.kind == "discrete"
+
+    @property
+    def flattened(self) -> "Layout":
+        """With images as plain numbers, which is how releases up to 0.2 read all but single large ones."""
+        kind = "box" if self.kind in ("frames", "image") else self.kind
+        fields = {key: field.flattened for key, field in self.fields.items()}
+        return self.model_copy(update={"kind": kind, "white": 0, "fields": fields})
 
     def spans(self, above: str = "") -> Iterator[tuple[str, "Layout", slice]]:
         """Each innermost part, with its keys joined by dots, and where it lies in the converted vector."""
@@ -70,16 +88,33 @@ class Layout(BaseModel):
         if self.kind == "box":
             array = np.array(observation, dtype=dtype)
             return array.reshape(*array.shape[: array.ndim - len(self.shape)], -1)
-        frames = np.array(observation, dtype=np.uint8)
-        return np.moveaxis(frames, -1, -3) if self.kind == "image" else frames
+        return self.channels_first(np.array(observation, dtype=np.uint8))
+
+    def channels_first(self, images: Frames) -> Frames:
+        """(…, *shape) to (…, channels, height, width), in an array or a tensor."""
+        moved = images.swapaxes(-1, -2).swapaxes(-2, -3) if channels_last(self.shape) else images
+        if len(self.shape) == 3:
+            return moved
+        return moved.reshape(*images.shape[: -len(self.shape)], *image_shape(self.shape))
+
+    def in_own_order(self, converted: np.ndarray) -> np.ndarray:
+        """(n, …) observations to (n, size), as `gymnasium.spaces.flatten` gives them."""
+        if self.kind == "image":
+            converted = np.moveaxis(converted.reshape(-1, self.shape[-1], *self.shape[-3:-1]), 1, -1)
+        return converted.reshape(-1, math.prod(self.converted_shape))
 
 
 class Spaces(BaseModel):
-    """Observations are float32 vectors or uint8 frames (channels first); actions are float32 vectors or indices."""
+    """An observation is one array: uint8 frames (channels first), or a float32 vector, in which images may lie flat.
+
+    Actions are float32 vectors or indices.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     layout: Layout
+    family: str = Field(default="Gymnasium", exclude=True)
+    """Atari or Gymnasium. A plugin's defaults may follow it, and its model may not: it is not saved."""
     observation_dtype: str = Field(default="float32", exclude=True)
     """float64 where float32 cannot hold the environment's own values. Models see float32 all the same."""
     frame_stack: int = 1
@@ -104,6 +139,31 @@ class Spaces(BaseModel):
     @property
     def frames(self) -> bool:
         return self.layout.kind in ("frames", "image")
+
+    @property
+    def image_shapes(self) -> dict[str, tuple[int, ...]]:
+        """(channels, height, width) of each image in an observation, by its key."""
+        return {key: image_shape(part.shape) for key, part, _ in self.layout.spans() if part.white or self.frames}
+
+    def images(self, observations: Frames) -> list[Frames]:
+        """Each of those as (batch, channels, height, width), from 0 to 255, in an array or a tensor."""
+        if self.frames:
+            return [observations]
+        return [
+            part.channels_first(observations[:, span].reshape(-1, *part.shape)) * (255 / part.white)
+            for _, part, span in self.layout.spans()
+            if part.white
+        ]
+
+    @property
+    def vector_columns(self) -> np.ndarray:
+        """Where in an observation the values lie that belong to no image."""
+        images = self.image_shapes
+        return np.r_[0:0, *(span for key, _, span in self.layout.spans() if key not in images)]
+
+    def read_as(self, trained: "Spaces") -> "Spaces":
+        """These spaces for a saved model, which may have been trained on their images as plain numbers."""
+        return self.model_copy(update={"layout": trained.layout}) if self.layout.flattened == trained.layout else self
 
     @property
     def newest_frame(self) -> "Spaces":

@@ -15,6 +15,11 @@ KINDS = {
     "tuple": (spaces.Tuple([spaces.Discrete(3, start=1), spaces.Box(-1, 1, (2,))]), spaces.Discrete(3, start=1)),
     "dict": (spaces.Dict(goal=spaces.Box(-1, 1, (2,)), mode=spaces.Discrete(2)), spaces.Box(-2, 3, (2,))),
     "image": (spaces.Box(0, 255, (64, 72, 3), np.uint8), spaces.Discrete(2)),
+    "stack": (spaces.Box(0, 255, (2, 8, 10, 3), np.uint8), spaces.Box(-1, 1, (2,))),
+    "camera": (
+        spaces.Dict(camera=spaces.Box(0, 255, (2, 8, 10, 3), np.uint8), goal=spaces.Box(-1, 1, (2,))),
+        spaces.Box(-1, 1, (2,)),
+    ),
     "unbounded": (spaces.Box(-1, 1, (2,)), spaces.Box(np.float32([-np.inf, 0]), np.float32([np.inf, 1]))),
 }
 
@@ -23,7 +28,7 @@ def echo(observation):
     """The best policy, of all but `image`."""
     if isinstance(observation, dict | tuple):
         return observation["goal"] if isinstance(observation, dict) else observation[0]
-    return observation
+    return observation[0, 0, 0, :2] / 255 if np.ndim(observation) == 4 else observation
 
 
 class Echo(gym.Env):

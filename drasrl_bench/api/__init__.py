@@ -3,7 +3,7 @@
 from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Trained, Trainer
-from drasrl_bench.api.networks import FrameEncoder, Normalizer, StepEncoder, mlp
+from drasrl_bench.api.networks import Encoder, FrameEncoder, Normalizer, StepEncoder, mlp, observation_encoder
 from drasrl_bench.api.plugin import hookimpl
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
@@ -19,6 +19,7 @@ __all__ = [
     "Backend",
     "BatchedEnv",
     "CloningPenalty",
+    "Encoder",
     "Episodes",
     "FrameEncoder",
     "JobError",
@@ -44,6 +45,7 @@ __all__ = [
     "bradley_terry",
     "hookimpl",
     "mlp",
+    "observation_encoder",
     "ranked_pairs",
     "sample_snippets",
     "sample_windows",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 import torch
@@ -21,12 +21,29 @@ _CONVOLUTIONS = {
     "narrow": ((32, 8, 4), (32, 4, 2), (16, 3, 1)),
     "drex": ((32, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)),
 }
+SMALL_SIDE, CAMERA_FEATURES = 64, 64
+"""An image with a shorter side is small. Each of an observation's several parts that is an image gives this many."""
 
 
 def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
     """Linear layers from `sizes[0]` to `sizes[-1]`, with the activation between them and none at the end."""
     layers = [layer for before, after in pairwise(sizes) for layer in (nn.Linear(before, after), activation())]
     return nn.Sequential(*layers[:-1])
+
+
+class Encoder(nn.Module):
+    """Observations to (batch, size) features. This one leaves vectors as they are."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def widths(self, hidden: Sequence[int]) -> list[int]:
+        """The first sizes of the `mlp` that follows."""
+        return [self.size, *hidden]
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations
 
 
 class Normalizer(nn.Module):
@@ -39,6 +56,8 @@ class Normalizer(nn.Module):
     mean: Tensor
     variance: Tensor
     count: Tensor
+    columns: Tensor | None
+    """The values that it standardises, if not all."""
     hides_sparse: bool = False
 
     def __init__(self, size: int, limit: float = math.inf) -> None:
@@ -47,9 +66,20 @@ class Normalizer(nn.Module):
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("variance", torch.ones(size))
         self.register_buffer("count", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("columns", None, persistent=False)
+
+    @classmethod
+    def of(cls, spaces: Spaces, limit: float = math.inf) -> Self | None:
+        """For whole observations, whose images it leaves as they are. None if they hold nothing else."""
+        if not len(columns := spaces.vector_columns):
+            return None
+        normalizer = cls(len(columns), limit)
+        normalizer.columns = torch.as_tensor(columns) if spaces.image_shapes else None
+        return normalizer
 
     def update(self, vectors: np.ndarray) -> None:
         """Take in (n, size) vectors."""
+        vectors = vectors if self.columns is None else vectors[:, self.columns.cpu().numpy()]
         seen, share = int(self.count), len(vectors) / (int(self.count) + len(vectors))
         shift = vectors.mean(axis=0, dtype=np.float64) - self.mean.cpu().numpy()
         variance = (1 - share) * (self.variance.cpu().numpy() + share * shift**2)
@@ -64,30 +94,38 @@ class Normalizer(nn.Module):
             self.variance[torch.from_numpy(sparse)] = 1e30
 
     def forward(self, vectors: Tensor) -> Tensor:
-        standardized = ((vectors - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)
-        return torch.where(self.count > 0, standardized, vectors)
+        values = vectors if self.columns is None else vectors.index_select(1, self.columns)
+        standardized = ((values - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)
+        values = torch.where(self.count > 0, standardized, values)
+        return values if self.columns is None else vectors.scatter(1, self.columns.expand_as(values), values)
 
 
-class FrameEncoder(nn.Module):
+class FrameEncoder(Encoder):
     """uint8 frames (batch, channels, height, width) to (batch, size), ending in an activation.
 
     `nature` is the network of Mnih et al. 2015, `narrow` that one with fewer channels, `small` that of Mnih et al.
     2013, and `drex` D-REX's reward network. Of a stack with more channels than `shape` has, it reads the newest.
+    With `padded`, strides leave out no row or column.
     """
 
     low_precision = False
     """bfloat16, set by `Run.place`. It holds in training mode only, so a saved model's output is alike everywhere."""
 
-    def __init__(self, shape: Sequence[int], size: int, kind: Convolutions = "nature") -> None:
-        super().__init__()
+    def __init__(self, shape: Sequence[int], size: int, kind: Convolutions = "nature", padded: bool = False) -> None:
+        super().__init__(size)
         activation = nn.LeakyReLU if kind == "drex" else nn.ReLU
-        channels, height, width = shape
+        channels, sides = shape[0], np.array(shape[1:])
         layers: list[nn.Module] = []
         for after, kernel, stride in _CONVOLUTIONS[kind]:
-            layers += [nn.Conv2d(channels, after, kernel, stride), activation(inplace=True)]
-            channels, height, width = after, (height - kernel) // stride + 1, (width - kernel) // stride + 1
+            padding = (np.maximum(kernel - sides, padded * ((kernel - sides) % stride)) + 1) // 2
+            layers += [nn.Conv2d(channels, after, kernel, stride, tuple(padding.tolist())), activation(inplace=True)]
+            channels, sides = after, (sides + 2 * padding - kernel) // stride + 1
         self.first, self.rest = cast(nn.Conv2d, layers[0]), nn.Sequential(*layers[1:])
-        self.head = nn.Sequential(nn.Linear(channels * height * width, size), activation())
+        self.head = nn.Sequential(nn.Linear(channels * int(sides.prod()), size), activation())
+
+    def widths(self, hidden: Sequence[int]) -> list[int]:
+        """It ends in a hidden layer of its own."""
+        return [self.size]
 
     def forward(self, frames: Tensor) -> Tensor:
         halved, frames = self.low_precision and self.training, frames[:, -self.first.in_channels :]
@@ -95,20 +133,54 @@ class FrameEncoder(nn.Module):
         with torch.autocast(frames.device.type, torch.bfloat16, enabled=halved):
             # Two passes over memory are spared: the weights are scaled instead of the pixels, and the maps are
             # flattened in the order in which channels-last memory already lies.
+            first = self.first
             maps = self.rest(
-                nn.functional.conv2d(pixels, self.first.weight / 255.0, self.first.bias, self.first.stride)
+                nn.functional.conv2d(pixels, first.weight / 255.0, first.bias, first.stride, first.padding)
             )
             return self.head(maps.permute(0, 2, 3, 1).flatten(1)).float()
 
 
+def _convolutions(shape: Sequence[int], size: int, kind: Convolutions) -> FrameEncoder:
+    small = min(shape[1:]) < SMALL_SIDE
+    return FrameEncoder(shape, size, "small" if small else kind, padded=small)
+
+
+class _PartsEncoder(Encoder):
+    """Each image's features, and then the other values."""
+
+    columns: Tensor
+
+    def __init__(self, spaces: Spaces, kind: Convolutions) -> None:
+        shapes, columns = spaces.image_shapes.values(), spaces.vector_columns
+        super().__init__(CAMERA_FEATURES * len(shapes) + len(columns))
+        self.spaces = spaces
+        self.cameras = nn.ModuleList(_convolutions(shape, CAMERA_FEATURES, kind) for shape in shapes)
+        self.register_buffer("columns", torch.as_tensor(columns), persistent=False)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        seen = [camera(image) for camera, image in zip(self.cameras, self.spaces.images(observations), strict=True)]
+        return torch.cat([*seen, observations.index_select(1, self.columns)], dim=1)
+
+
+def observation_encoder(spaces: Spaces, size: int = 64, kind: Convolutions = "nature") -> Encoder:
+    """The encoder of any observations. Frames give `size` features. `kind` is for images that are not small."""
+    if spaces.frames:
+        return _convolutions(spaces.observation_shape, size, kind)
+    return _PartsEncoder(spaces, kind) if spaces.image_shapes else Encoder(spaces.observation_shape[0])
+
+
+def encoded(encoder: Encoder, layers: nn.Sequential) -> nn.Module:
+    """`layers` after `encoder`. An encoder without weights is left out, so the names of saved weights lack it."""
+    return layers if type(encoder) is Encoder else nn.Sequential(encoder, *layers) if len(layers) else encoder
+
+
 class StepEncoder(nn.Module):
-    """A step of any spaces to `size` features: an MLP on vectors, or convolutions on frames."""
+    """A step of any spaces to `size` features."""
 
     def __init__(self, spaces: Spaces, size: int, uses_actions: bool = False) -> None:
         super().__init__()
-        self.spaces = spaces
-        shape = spaces.observation_shape
-        self.state = FrameEncoder(shape, size, "drex") if spaces.frames else mlp([shape[0], size, size])
+        self.spaces, encoder = spaces, observation_encoder(spaces, size, "drex")
+        self.state = encoded(encoder, mlp(encoder.widths([size, size])))
         self.action = mlp([spaces.action_size, size, size]) if uses_actions else None
 
     def tokens(self, observations: Tensor, actions: Tensor) -> Tensor:

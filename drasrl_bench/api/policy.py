@@ -20,7 +20,7 @@ class Policy(nn.Module):
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
         self.spaces = spaces
-        self.normalizer = None if spaces.frames else Normalizer(spaces.observation_shape[0], limit=10.0)
+        self.normalizer = Normalizer.of(spaces, limit=10.0)
         self.register_parameter("log_std", None)
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -28,7 +28,7 @@ class Policy(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} has no forward(observations).")
 
     def normalize(self, observations: Tensor) -> Tensor:
-        """Vectors through the normaliser; frames as they are."""
+        """Vectors through the normaliser; images as they are."""
         return observations if self.normalizer is None else self.normalizer(observations)
 
     @property

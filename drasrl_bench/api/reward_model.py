@@ -55,7 +55,7 @@ class RewardModel(nn.Module):
     @torch.no_grad()
     def label(self, episodes: Episodes) -> np.ndarray:
         """(steps,): the reward of every step."""
-        size = 4096 if episodes.storage.ndim == 2 else 2048 if self.device.type == "cuda" else 256
+        size = 4096 if episodes.storage[:1].size < 1024 else 2048 if self.device.type == "cuda" else 256
         batches = np.split(np.arange(episodes.step_count), range(size, episodes.step_count, size))
         return torch.cat([self.rewards(episodes, steps) for steps in batches]).cpu().numpy()
 

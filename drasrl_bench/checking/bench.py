@@ -59,11 +59,14 @@ class ShortRun(StageRun):
 
 
 def toy_tasks(cls: type[Plugin]) -> Iterator[tuple[str, Environment]]:
-    """One for each pair of observations and actions that the plugin declares, the simplest first."""
+    """One for each pair of observations and actions that the plugin declares, the simplest first, and a mixed one."""
     for observations, actions in itertools.product(("vectors", "frames"), ("continuous", "discrete")):
         if observations in cls.observations and actions in cls.actions:
             kwargs = {"frames": observations == "frames", "discrete": actions == "discrete"}
             yield f"{observations}, {actions} actions", open_environment(EnvSpec(id=toy.ID, kwargs=kwargs))
+    if {"vectors", "frames"} <= set(cls.observations):
+        kwargs = {"mixed": True, "discrete": cls.actions[0] == "discrete"}
+        yield f"a camera and a vector, {cls.actions[0]} actions", open_environment(EnvSpec(id=toy.ID, kwargs=kwargs))
 
 
 def configured(cls: Any, environment: Environment) -> Any:

@@ -69,7 +69,7 @@ class AtariEnvironment(Environment):
         except (TypeError, RuntimeError) as error:
             raise InputError(f"ALE cannot start it with the keyword arguments {spec.kwargs}.") from error
         layout = Layout(kind="frames", shape=(FRAME_STACK, 84, 84))
-        spaces = Spaces(layout=layout, frame_stack=FRAME_STACK, action_count=action_count)
+        spaces = Spaces(layout=layout, family=self.family, frame_stack=FRAME_STACK, action_count=action_count)
         self.spaces = with_mask(with_bounds(spaces, spec.action_bounds), rows)
 
     def _vector_env(self, count: int, threads: int, time_limit: int, **picture: Any) -> AtariVectorEnv:

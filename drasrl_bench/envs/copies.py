@@ -111,7 +111,7 @@ class GymSimulator(Simulator):
         return self._finite(self._converted(observation)[None], self._slot)[0]
 
     def _finite(self, observations: np.ndarray, first_slot: int = 0) -> np.ndarray:
-        if not self._spaces.frames and not (finite := np.isfinite(observations)).all():
+        if observations.dtype.kind == "f" and not (finite := np.isfinite(observations)).all():
             self._slot = first_slot + int(finite.all(axis=1).argmin())
             raise JobError("its observation holds NaN or infinity.")
         return observations

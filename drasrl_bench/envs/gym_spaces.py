@@ -8,18 +8,28 @@ import gymnasium as gym
 import numpy as np
 
 from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Layout, Spaces
+from drasrl_bench.spaces import Layout, Spaces, channels_last, image_shape
 
-SMALLEST_FRAME = 64
+SMALLEST_SIDE, LARGE_SIDE = 8, 64
 MOST_COMBINATIONS = 4096
+
+
+def _white(space: gym.Space) -> float:
+    """The brightest value of an image, or 0 if this is none. Bounds tell a small one from a board or a matrix."""
+    if not isinstance(space, gym.spaces.Box) or not (2 if space.dtype == np.uint8 else 3) <= len(space.shape) <= 4:
+        return 0
+    side, white = min(image_shape(space.shape)[1:]), float(space.high.max())
+    if space.dtype == np.uint8 and len(space.shape) == 3 and side >= LARGE_SIDE:
+        return 255
+    whites = (1, 255) if np.issubdtype(space.dtype, np.floating) else (255,)
+    return white if side >= SMALLEST_SIDE and not space.low.any() and white in whites else 0
 
 
 def layout_of(space: gym.Space, nested: bool = False) -> Layout:
     if isinstance(space, gym.spaces.Box | gym.spaces.MultiBinary):
-        shape = space.shape
-        if not nested and space.dtype == np.uint8 and len(shape) == 3 and sorted(shape)[1] >= SMALLEST_FRAME:
-            return Layout(kind="image" if shape[2] < shape[0] else "frames", shape=shape)
-        return Layout(kind="box", shape=shape)
+        if (white := _white(space)) and not nested and space.dtype == np.uint8:
+            return Layout(kind="image" if channels_last(space.shape) else "frames", shape=space.shape)
+        return Layout(kind="box", shape=space.shape, white=white)
     if isinstance(space, gym.spaces.Discrete):
         return Layout(kind="discrete", shape=(int(space.n),), start=int(space.start))
     if isinstance(space, gym.spaces.MultiDiscrete):
@@ -76,7 +86,7 @@ def spaces_of(env: Any) -> Spaces:
 
 def with_mask(spaces: Spaces, rows: tuple[tuple[int, int], ...]) -> Spaces:
     if rows and not spaces.frames:
-        raise InputError("mask_rows is for frames, and these observations are vectors.")
+        raise InputError("mask_rows is for frames, and these observations are not one uint8 image or stack.")
     for first, last in rows:
         if not 0 <= first <= last < spaces.observation_shape[1]:
             raise InputError(f"mask_rows [{first}, {last}] is not within rows 0 to {spaces.observation_shape[1] - 1}.")

@@ -71,15 +71,15 @@ def play(
 
     `act` sees whole observations: each episode's latest, or all along its first.
     Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
-    `frames` says what is kept of observations that are frames. With `exact`, so is `Episodes.exact`.
+    `frames` says what is kept of observations with images. With `exact`, so is `Episodes.exact`.
     """
     spaces, width = env.spaces, min(count, env.parallel_episodes)
     seeds = draw_seeds(rng, width)
-    stacked, dropped = spaces.frame_stack > 1, spaces.frames and frames == "dropped"
+    stacked, dropped = spaces.frame_stack > 1, bool(spaces.image_shapes) and frames == "dropped"
 
     def rows_of(observations: np.ndarray) -> np.ndarray:
         if dropped:
-            return observations[..., :0, :0]
+            return observations[..., :0]
         return observations if frames == "whole" else spaces.mask(observations)
 
     def begin(observation: np.ndarray) -> Underway:

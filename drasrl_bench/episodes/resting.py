@@ -39,7 +39,8 @@ def _fit(episodes: Episodes, spaces: Spaces) -> Rest | None:
     steps = steps[:: 1 + len(steps) // FITTED_STEPS]
     if len(steps) < FEWEST_STEPS:
         return None
-    earlier, now, later = (episodes.storage[episodes.rows(steps) + k, :MOST_VALUES].astype(float) for k in (-1, 0, 1))
+    rows, values = episodes.rows(steps)[:, None], spaces.vector_columns[:MOST_VALUES]
+    earlier, now, later = (episodes.storage[rows + k, values].astype(float) for k in (-1, 0, 1))
     actions, lines, errors = episodes.actions[steps].astype(float), [], []
     for before, value, after in zip(earlier.T, now.T, later.T, strict=True):
         speed = np.abs(after - value)
@@ -51,14 +52,15 @@ def _fit(episodes: Episodes, spaces: Spaces) -> Rest | None:
     columns, each = np.argmin(errors, axis=0), np.arange(spaces.action_size)
     explained = np.min(errors, axis=0) < UNEXPLAINED * actions.var(axis=0)
     slopes, intercepts = np.array(lines)[columns, :, each].T
-    rest = Rest(columns, slopes * explained, np.where(explained, intercepts, spaces.idle_actions(1)[0]), explained)
+    intercepts = np.where(explained, intercepts, spaces.idle_actions(1)[0])
+    rest = Rest(values[columns], slopes * explained, intercepts, explained)
     return rest if explained.any() else None
 
 
 def find_rest(environment: Environment, noisy: Episodes, seed: int) -> Rest | None:
     """From an episode's first observation to the action that keeps it there. None where zeros do about as well."""
     spaces = environment.spaces
-    if spaces.discrete or spaces.frames or not (rest := _fit(noisy, spaces)):
+    if spaces.discrete or not len(spaces.vector_columns) or not (rest := _fit(noisy, spaces)):
         return None
     watched = rest.columns[rest.explained]
     spread = noisy.storage[:, watched].std(axis=0, dtype=float) + 1e-12

@@ -32,12 +32,14 @@ TRACED_STEPS, CHECKED_STEPS = 3, 7
 
 def _made_up(spaces: Spaces, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An episode's flat observations, the same as models see them, and its actions as the environment takes them."""
-    rng, shape = np.random.default_rng(steps), spaces.layout.shape if spaces.frames else spaces.observation_shape
-    own = rng.integers(256, size=(steps + 1, *shape)) if spaces.frames else rng.normal(size=(steps + 1, *shape))
-    flat = own.reshape(steps + 1, -1).astype(np.float32)
+    rng, layout = np.random.default_rng(steps), spaces.layout
+    flat = rng.normal(size=(steps + 1, math.prod(spaces.observation_shape))).astype(np.float32)
+    for key, part, span in layout.spans():
+        if key in spaces.image_shapes:
+            flat[:, span] = rng.integers(256, size=flat[:, span].shape) * (part.white or 255) / 255
     actions = np.array([spaces.native_action(action) for action in spaces.random_actions(steps, rng)])
     actions = actions.astype(np.int64 if spaces.discrete else np.float32)
-    return flat, spaces.layout.convert(own) if spaces.frames else flat, actions
+    return flat, layout.convert(flat.reshape(-1, *layout.shape)) if spaces.frames else flat, actions
 
 
 def _any_length(graph: nn.Module) -> ExitStack:

@@ -77,6 +77,7 @@ class TrainedFolder:
         except InputError as error:
             hint = ". Run this from the folder that holds its module." * ("No module named" in str(error))
             raise InputError(f"{name}: {error}{hint}") from error
+        environment.spaces = environment.spaces.read_as(header.spaces)
         if environment.spaces != header.spaces:
             raise InputError(f"{name} has other observations or actions than these models were trained on.")
         return environment

@@ -26,15 +26,14 @@ class _Graph(nn.Module):
         starts, counts = zip(*(spaces.action_parts or [(spaces.action_start, spaces.action_count)]), strict=True)
         strides = [math.prod(counts[index + 1 :]) for index in range(len(counts))]
         constants = {"low": spaces.action_low, "high": spaces.action_high, "starts": starts, "counts": counts}
-        shown = spaces.mask(np.ones((spaces.observation_shape[1], 1), np.float32)) if spaces.frames else 1.0
+        shown = spaces.mask(np.ones((spaces.observation_shape[1], 1), np.float32)) if self._masked else 1.0
         for name, values in (constants | {"strides": strides, "shown": shown}).items():
             self.register_buffer(name, torch.tensor(values))
 
     def states(self, flat: Tensor) -> Tensor:
         if not self.spaces.frames:
             return flat
-        frames = flat.unflatten(1, self.spaces.layout.shape)
-        frames = frames.permute(0, 3, 1, 2) if self.spaces.layout.kind == "image" else frames
+        frames = self.spaces.layout.channels_first(flat.unflatten(1, self.spaces.layout.shape))
         return (frames * self.shown if self._masked else frames).to(torch.uint8)
 
 

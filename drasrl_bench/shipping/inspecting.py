@@ -53,8 +53,8 @@ def _along(title: str, recording: Recording, learned: np.ndarray, limits: tuple[
     return _image(axes)
 
 
-def _patches(found: list[probes.Response], episodes: Episodes) -> dict[str, str]:
-    axes, frame = _chart(title="Where in the frame"), episodes.states(episodes.lengths[:1] // 2)[0, -1]
+def _patches(key: str, found: list[probes.Response], frame: np.ndarray) -> dict[str, str]:
+    axes = _chart(title=f"Where in {printable(key) or 'the frame'}".replace("$", r"\$"))
     sizes = np.reshape([response.size for response in found[: probes.PATCHES**2]], (probes.PATCHES, -1))
     axes.imshow(frame, cmap="gray", extent=(0, 1, 0, 1))
     axes.figure.colorbar(axes.imshow(sizes, cmap="inferno", alpha=0.55, extent=(0, 1, 0, 1), vmin=0), label="response")
@@ -113,12 +113,16 @@ def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force:
     low, high = np.concatenate(rewards).min(), np.concatenate(rewards).max()
     limits = low - 0.05 * (high - low) - 1e-6, high + 0.05 * (high - low) + 1e-6
     responses = probes.responses(model, header.spaces, trained_on, rng)
-    distances = probes.distances(trained_on, played.episodes, rng)
+    distances = probes.distances(header.spaces, trained_on, played.episodes, rng)
     edge = float(np.percentile(distances.usual, BEYOND))
-    listed = responses[probes.PATCHES**2 :] if header.spaces.frames else responses
+    images = header.spaces.images(demos.episodes.states(demos.episodes.lengths[:1] // 2))
+    listed = responses[len(images) * probes.PATCHES**2 :]
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         charts = {
-            "patches": [_patches(responses, demos.episodes)] if header.spaces.frames else [],
+            "patches": [
+                _patches(key, responses[index * probes.PATCHES**2 :], images[index][0, -1])
+                for index, key in enumerate(header.spaces.image_shapes)
+            ],
             "along": [_along(*pair, values, limits) for pair, values in zip(shown.items(), rewards, strict=True)],
             "distances": _distance_charts(distances, played.episodes.lengths[0], edge),
         }

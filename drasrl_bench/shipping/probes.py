@@ -1,7 +1,7 @@
 """What a reward responds to, and how far states lie from those that it was trained on."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.spaces import Spaces
 
-ENCODED_STEPS = {"vectors": 4096, "frames": 160}
+ENCODED_STEPS, ENCODED_IMAGES = 4096, 160
 MOST_INPUTS, PATCHES = 400, 7
 MOST_NEIGHBOURS, MOST_QUERIES, MOST_VALUES = 20_000, 2000, 512
 
@@ -24,39 +24,44 @@ class Response(NamedTuple):
     """For a quantity: the correlation of that change with the input's own."""
 
 
-def _inputs(spaces: Spaces) -> dict[str, tuple[slice, ...]]:
-    """Where each lies in an observation."""
-    if spaces.frames:
-        rows, columns = (np.linspace(0, size, PATCHES + 1).astype(int) for size in spaces.observation_shape[1:])
-        return {
-            f"patch {row}, {column}": (slice(None), slice(*rows[row : row + 2]), slice(*columns[column : column + 2]))
-            for row, column in np.ndindex(PATCHES, PATCHES)
-        }
-    found: dict[str, tuple[slice, ...]] = {}
-    width = math.ceil(spaces.layout.plain_size / MOST_INPUTS)
+def _inputs(spaces: Spaces) -> dict[str, Any]:
+    """Where each lies in a flat observation: first the patches of every image, and then the other values."""
+    found: dict[str, Any] = {}
+    places = np.arange(math.prod(spaces.observation_shape)).reshape(1, *spaces.observation_shape)
     for key, part, span in spaces.layout.spans():
+        if key in spaces.image_shapes:
+            image = part.channels_first(places[0, span].reshape(part.shape)) if part.white else places[0]
+            for row, band in enumerate(np.array_split(image, PATCHES, axis=1)):
+                for column, patch in enumerate(np.array_split(band, PATCHES, axis=2)):
+                    found[f"{key} patch {row}, {column}"] = patch.ravel()
+    width = math.ceil(len(spaces.vector_columns) / MOST_INPUTS)
+    for key, part, span in spaces.layout.spans():
+        if key in spaces.image_shapes:
+            continue
         name, size = key if spaces.layout.kind == "dict" else f"observation {key}".strip(), span.stop - span.start
         if part.kind == "discrete" or size == 1:
-            found[name] = (span,)
+            found[name] = span
             continue
         for at in range(0, size, width):
             end = min(at + width, size)
-            found[f"{name}[{at if end == at + 1 else f'{at}:{end}'}]"] = (slice(span.start + at, span.start + end),)
+            found[f"{name}[{at if end == at + 1 else f'{at}:{end}'}]"] = slice(span.start + at, span.start + end)
     return found
 
 
 @torch.no_grad()
 def responses(model: RewardModel, spaces: Spaces, episodes: Episodes, rng: np.random.Generator) -> list[Response]:
-    count = max(8, ENCODED_STEPS["frames" if spaces.frames else "vectors"] // model.context)
+    count = max(8, (ENCODED_IMAGES if spaces.image_shapes else ENCODED_STEPS) // model.context)
     windows = episodes.windows(rng.integers(episodes.step_count, size=count), model.context)
     states, actions = episodes.states(windows, reached=not model.uses_actions), episodes.actions[windows]
+    states = states.reshape(*windows.shape, -1)
 
     def rewards(states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        encoded = model.encode(*(torch.as_tensor(array).flatten(0, 1) for array in (states, actions)))
+        observations = torch.as_tensor(states).reshape(-1, *spaces.observation_shape)
+        encoded = model.encode(observations, torch.as_tensor(actions).flatten(0, 1))
         return model.score(encoded.unflatten(0, windows.shape)).double().numpy()
 
     usual = rewards(states, actions)
-    places = [(name, 0, place) for name, place in _inputs(spaces).items()]
+    places: list[tuple[str, int, tuple]] = [(name, 0, (place,)) for name, place in _inputs(spaces).items()]
     if model.uses_actions and spaces.discrete:
         places.append(("action", 1, ()))
     elif model.uses_actions:
@@ -83,10 +88,11 @@ class Distances(NamedTuple):
     """Of the training states themselves, to those of other episodes."""
 
 
-def distances(trained_on: Episodes, played: Episodes, rng: np.random.Generator) -> Distances:
+def distances(spaces: Spaces, trained_on: Episodes, played: Episodes, rng: np.random.Generator) -> Distances:
     def points(episodes: Episodes, steps: np.ndarray) -> np.ndarray:
         rows = episodes.storage[steps + (episodes.episode_of[steps] + 1) * episodes.frame_stack].reshape(len(steps), -1)
-        return rows[:, :: math.ceil(rows.shape[1] / MOST_VALUES)].astype(np.float32)
+        spread = np.arange(0, rows.shape[1], math.ceil(rows.shape[1] / MOST_VALUES))
+        return rows[:, np.union1d(spread, spaces.vector_columns[:MOST_VALUES])].astype(np.float32)
 
     known = rng.permutation(trained_on.step_count)[:MOST_NEIGHBOURS]
     steps = np.unique(np.linspace(0, played.step_count - 1, MOST_QUERIES).astype(int))

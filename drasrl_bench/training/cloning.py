@@ -10,7 +10,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from drasrl_bench.api.networks import Convolutions, FrameEncoder, mlp
+from drasrl_bench.api.networks import Convolutions, encoded, mlp, observation_encoder
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.resident import states_on
@@ -27,9 +27,9 @@ class CloneSettings(Section):
     section = "bc"
 
     hidden: Annotated[tuple[PositiveInt, ...], Paper(_QUICKER, (256, 256, 256, 256))] = (256, 256, 256)
-    """Widths of the hidden layers, on vectors."""
+    """Widths of the hidden layers, unless an observation is one image."""
     encoder: Annotated[Convolutions, Paper("A smaller network, for a CPU.", atari="nature")] = "nature"
-    """The convolutions, on frames."""
+    """The convolutions, on images of 64 pixels a side or more."""
     standardize: Annotated[bool, Paper(_QUICKER, False)] = True
     """Scale vectors by the demonstrations' mean and standard deviation."""
     updates: Annotated[int, Paper(_QUICKER, 50_000, 75_000)] = Field(2000, ge=1)
@@ -49,11 +49,8 @@ class Clone(Policy):
 
     def __init__(self, spaces: Spaces, settings: CloneSettings) -> None:
         super().__init__(spaces)
-        shape = spaces.observation_shape
-        if spaces.frames:
-            self.net = nn.Sequential(FrameEncoder(shape, 512, settings.encoder), nn.Linear(512, spaces.action_size))
-        else:
-            self.net = mlp([shape[0], *settings.hidden, spaces.action_size])
+        encoder = observation_encoder(spaces, 512, settings.encoder)
+        self.net = encoded(encoder, mlp([*encoder.widths(settings.hidden), spaces.action_size]))
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.net(self.normalize(observations))

@@ -20,13 +20,10 @@ class SB3PPO(Backend):
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
         return ppo_defaults(spaces)
 
-    def _architecture(self, spaces: Spaces) -> dict[str, Any]:
-        return {"log_std_init": self.config.log_std} | ({} if spaces.frames else {"net_arch": list(self.config.hidden)})
-
     def build(self, spaces: Spaces) -> Policy:
         from drasrl_backends.sb3_adapters import PPOPolicy
 
-        return PPOPolicy(spaces, self._architecture(spaces))
+        return PPOPolicy(spaces, self.config.hidden, self.config.log_std)
 
     def train(self, policy: Any, env: TrainingEnv, run: Run) -> None:
         from stable_baselines3 import PPO
@@ -52,7 +49,7 @@ class SB3PPO(Backend):
             ent_coef=config.entropy_weight,
             vf_coef=config.value_weight,
             max_grad_norm=config.max_gradient,
-            policy_kwargs=self._architecture(env.spaces),
+            policy_kwargs=policy.architecture,
             device=run.device,
         )
         learn(model, policy, env, run)
@@ -91,7 +88,7 @@ class SB3SAC(Backend):
     def build(self, spaces: Spaces) -> Policy:
         from drasrl_backends.sb3_adapters import SACPolicy
 
-        return SACPolicy(spaces, {"net_arch": list(self.config.hidden)})
+        return SACPolicy(spaces, self.config.hidden)
 
     def train(self, policy: Any, env: TrainingEnv, run: Run) -> None:
         from stable_baselines3 import SAC
@@ -102,7 +99,7 @@ class SB3SAC(Backend):
             "MlpPolicy",
             VectorAdapter(env, policy, gamma=None, observe=False).wrapped,
             buffer_size=env.count,
-            policy_kwargs={"net_arch": list(self.config.hidden)},
+            policy_kwargs=policy.architecture,
             device=run.device,
             **self.config.model_dump(exclude={"envs", "hidden", "buffer_size"}),
         )

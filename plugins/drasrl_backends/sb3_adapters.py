@@ -1,5 +1,6 @@
 """Between Stable-Baselines3's interfaces and the harness's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,28 +9,52 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import ActorCriticCnnPolicy, ActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from stable_baselines3.sac import policies as sac
 from torch import Tensor
 
-from drasrl_bench.api import CloningPenalty, Policy, Run, Spaces, TrainingEnv
+from drasrl_bench.api import CloningPenalty, Policy, Run, Spaces, TrainingEnv, observation_encoder
+
+
+def _suits_nature_cnn(spaces: Spaces) -> bool:
+    """Large frames go through Stable-Baselines3's own network, which is the same as our `nature`."""
+    return spaces.frames and min(spaces.observation_shape[1:]) >= 64
 
 
 def gym_spaces(spaces: Spaces) -> tuple[gym.Space, Any]:
-    shape = spaces.observation_shape
-    observations = gym.spaces.Box(0, 255, shape, np.uint8) if spaces.frames else gym.spaces.Box(-np.inf, np.inf, shape)
-    return observations, gym.spaces.Discrete(spaces.action_count) if spaces.discrete else gym.spaces.Box(
+    shape, box = spaces.observation_shape, gym.spaces.Box
+    observations = box(0, 255, shape, np.uint8) if _suits_nature_cnn(spaces) else box(-np.inf, np.inf, shape)
+    return observations, gym.spaces.Discrete(spaces.action_count) if spaces.discrete else box(
         -1, 1, (spaces.action_size,)
     )
 
 
+class Extractor(BaseFeaturesExtractor):
+    def __init__(self, observations: gym.Space, spaces: Spaces) -> None:
+        encoder = observation_encoder(spaces, 256)
+        super().__init__(observations, encoder.size)
+        self.encoder = encoder
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.encoder(observations)
+
+
+def _architecture(spaces: Spaces, hidden: Sequence[int]) -> dict[str, Any]:
+    if _suits_nature_cnn(spaces):
+        return {"features_extractor_class": NatureCNN}
+    ours = {"features_extractor_class": Extractor, "features_extractor_kwargs": {"spaces": spaces}}
+    return ours | {"net_arch": list(hidden)}
+
+
 class PPOPolicy(Policy):
-    def __init__(self, spaces: Spaces, architecture: dict[str, Any]) -> None:
+    def __init__(self, spaces: Spaces, hidden: Sequence[int], log_std: float) -> None:
         super().__init__(spaces)
-        kind = ActorCriticCnnPolicy if spaces.frames else ActorCriticPolicy
-        self.net = kind(*gym_spaces(spaces), lambda left: 0.0, **architecture)
+        self.architecture: dict[str, Any] = _architecture(spaces, hidden) | {"log_std_init": log_std}
+        observations, actions = gym_spaces(spaces)
+        self.net = ActorCriticPolicy(observations, actions, lambda left: 0.0, **self.architecture)
         self.log_std = None if spaces.discrete else self.net.log_std
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -38,9 +63,10 @@ class PPOPolicy(Policy):
 
 
 class SACPolicy(Policy):
-    def __init__(self, spaces: Spaces, architecture: dict[str, Any]) -> None:
+    def __init__(self, spaces: Spaces, hidden: Sequence[int]) -> None:
         super().__init__(spaces)
-        self.net = sac.SACPolicy(*gym_spaces(spaces), lambda left: 0.0, **architecture)
+        self.architecture = _architecture(spaces, hidden)
+        self.net = sac.SACPolicy(*gym_spaces(spaces), lambda left: 0.0, **self.architecture)
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.net.actor.get_action_dist_params(self.normalize(observations))[0].tanh()

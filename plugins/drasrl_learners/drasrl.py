@@ -18,7 +18,7 @@ from drasrl_bench.api import (
     bradley_terry,
     sample_windows,
 )
-from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
+from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 from drasrl_learners.transformer import TransformerReward
 
@@ -107,8 +107,10 @@ class DRASRL(RewardLearner):
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        on_frames = {"context": 20, "actions": True, "min_gap": 0.0, "batch_size": 16, "weight_decay": 0.0}
-        return on_frames | ON_FRAMES if spaces.frames else {}
+        if spaces.family == "Atari":
+            return ON_IMAGES | {"context": 20, "actions": True, "min_gap": 0.0, "batch_size": 16, "weight_decay": 0.0}
+        cheaper = {"batch_size": 16, "queue": 2, "iterations": 60, "learning_rate": 1e-3, "weight_decay": 0.0}
+        return ON_IMAGES | cheaper if spaces.image_shapes else {}
 
     def build(self, spaces: Spaces) -> TransformerReward | Rises:
         config = self.config

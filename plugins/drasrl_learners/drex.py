@@ -18,7 +18,7 @@ from drasrl_bench.api import (
     ranked_pairs,
 )
 from drasrl_learners.ensemble import Ensemble
-from drasrl_learners.judging import ON_FRAMES, JudgingSettings, follow
+from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 
 _PASSES = (
@@ -85,21 +85,11 @@ class DREX(RewardLearner):
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        if not spaces.frames:
-            return {}
-        snippets = {"pairs": 40_000, "min_gap": 0.0, "longest_snippet": 199, "stride": 4, "better_starts_later": True}
-        return (
-            snippets
-            | ON_FRAMES
-            | {
-                "pair_levels": True,
-                "members": 1,
-                "updates": 40_000,
-                "batch_size": 1,
-                "learning_rate": 1e-5,
-                "weight_penalty": 0.0,
-            }
-        )
+        cheaper = ON_IMAGES | {"members": 1, "stride": 4, "weight_penalty": 0.0}
+        if spaces.family != "Atari":
+            return cheaper | {"batch_size": 8} if spaces.image_shapes else {}
+        snippets = {"pairs": 40_000, "min_gap": 0.0, "longest_snippet": 199, "better_starts_later": True}
+        return cheaper | snippets | {"pair_levels": True, "updates": 40_000, "batch_size": 1, "learning_rate": 1e-5}
 
     def build(self, spaces: Spaces) -> Ensemble | Rises:
         config = self.config

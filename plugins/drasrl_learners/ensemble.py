@@ -1,23 +1,44 @@
 """A reward network on single steps, and the mean of a few of them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api import Episodes, FrameEncoder, Normalizer, RewardModel, Spaces, mlp
+from drasrl_bench.api import Encoder, Episodes, Normalizer, RewardModel, Spaces, mlp, observation_encoder
+
+
+def standardized(encoder: Encoder, normalizer: Normalizer | None) -> nn.Module:
+    """One that changes nothing is left out, so the names of saved weights lack it."""
+    if normalizer is None:
+        return encoder
+    return normalizer if type(encoder) is Encoder else nn.Sequential(normalizer, encoder)
+
+
+def standardize(model: nn.Module, episodes: Episodes) -> None:
+    """Once: later episodes would move the inputs under the weights."""
+    for part in model.modules():
+        if isinstance(part, Normalizer) and not part.count:
+            part.update(episodes.storage)
 
 
 class Member(RewardModel):
-    def __init__(self, spaces: Spaces, hidden: Sequence[int], uses_actions: bool, standardize: bool = False) -> None:
+    def __init__(
+        self,
+        spaces: Spaces,
+        hidden: Sequence[int],
+        uses_actions: bool,
+        standardize: bool = False,
+        limit: float = math.inf,
+    ) -> None:
         super().__init__()
         self.uses_actions, self.action_count = uses_actions, spaces.action_count
-        extra = spaces.action_size if uses_actions else 0
-        self.encoder: nn.Module = FrameEncoder(spaces.observation_shape, 64, "drex") if spaces.frames else nn.Identity()
-        if standardize and not spaces.frames:
-            self.encoder = Normalizer(spaces.observation_shape[0])
-        self.net = mlp([64 + extra, 1] if spaces.frames else [spaces.observation_shape[0] + extra, *hidden, 1])
+        encoder = observation_encoder(spaces, 64, "drex")
+        self.encoder = standardized(encoder, Normalizer.of(spaces, limit) if standardize else None)
+        size, *widths = encoder.widths(hidden)
+        self.net = mlp([size + spaces.action_size * uses_actions, *widths, 1])
 
     def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
         inputs = self.encoder(observations)
@@ -43,10 +64,7 @@ class Ensemble(RewardModel):
         self.members = nn.ModuleList(Member(spaces, hidden, uses_actions, standardize) for _ in range(members))
 
     def standardize(self, episodes: Episodes) -> None:
-        """Once: later episodes would move the inputs under the weights."""
-        for part in self.modules():
-            if isinstance(part, Normalizer) and not part.count:
-                part.update(episodes.storage)
+        standardize(self, episodes)
 
     def member(self, index: int) -> Member:
         member = self.members[index]

@@ -9,17 +9,15 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from drasrl_bench.api import Episodes, LearnerData, Normalizer, Recent, RewardLearner, Run, Settings, Spaces
-from drasrl_learners.ensemble import Member
+from drasrl_bench.api import Episodes, LearnerData, Recent, RewardLearner, Run, Settings, Spaces
+from drasrl_learners.ensemble import Member, standardize
 
 
 class Discriminator(Member):
     """`encode` gives the logit of D."""
 
     def __init__(self, spaces: Spaces, config: Any, uses_actions: bool) -> None:
-        super().__init__(spaces, config.hidden, uses_actions)
-        if config.standardize and not spaces.frames:
-            self.encoder = Normalizer(spaces.observation_shape[0], limit=10.0)
+        super().__init__(spaces, config.hidden, uses_actions, config.standardize, limit=10.0)
         for layer in self.net if config.spectral_norm else ():
             if isinstance(layer, nn.Linear):
                 nn.utils.parametrizations.spectral_norm(layer)
@@ -69,9 +67,7 @@ class GAIL(RewardLearner):
         return GAILReward(spaces, self.config, self.config.actions)
 
     def fit(self, model: Discriminator, data: LearnerData, run: Run) -> None:
-        for part in model.modules():
-            if isinstance(part, Normalizer):
-                part.update(data.demos.storage)
+        standardize(model, data.demos)
 
     def logits(self, model: Any, episodes: Episodes, steps: np.ndarray, recent: Recent) -> Tensor:
         """(steps,): log D − log(1 − D), where D is the chance that a step is from the demonstrations."""

@@ -13,7 +13,7 @@ EPISODES, NOISE_PAIRS, SNIPPET = 16, 24, 10
 LEARNING_RATE, WEIGHT_DECAY = 1e-3, 0.1
 CHANCE, SURE = 0.65, 0.9
 """The noise ranking has no weight if its reward orders so few of the judged pairs rightly, and all at so many."""
-ON_FRAMES = {"judged_updates": 50, "judged_samples": 4}
+ON_IMAGES = {"judged_updates": 50, "judged_samples": 4}
 
 
 class JudgingSettings(Settings):

@@ -2,18 +2,18 @@
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
-from drasrl_bench.api import FrameEncoder, LearnerData, Normalizer, RewardLearner, RewardModel, Run, Spaces, mlp
+from drasrl_bench.api import LearnerData, Normalizer, RewardLearner, RewardModel, Run, Spaces, mlp, observation_encoder
+from drasrl_learners.ensemble import standardize, standardized
 from drasrl_learners.potentials import OrderSettings, Rises, order_loss, set_scale
 
 
 class Potential(RewardModel):
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
-        shape = spaces.observation_shape
-        self.encoder: nn.Module = FrameEncoder(shape, 64, "narrow") if spaces.frames else Normalizer(shape[0])
-        self.head = mlp([64, 1] if spaces.frames else [shape[0], 64, 64, 1])
+        encoder = observation_encoder(spaces, 64, "narrow")
+        self.encoder, self.head = standardized(encoder, Normalizer.of(spaces)), mlp([*encoder.widths([64, 64]), 1])
 
     def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
         return self.head(self.encoder(observations))
@@ -42,8 +42,7 @@ class Progress(RewardLearner):
 
     def fit(self, model: Rises, data: LearnerData, run: Run) -> None:
         config = self.config
-        if isinstance(normalizer := model.potential.encoder, Normalizer):
-            normalizer.update(data.ranked.storage)
+        standardize(model, data.ranked)
         optimizer = torch.optim.AdamW(
             model.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True
         )

@@ -23,7 +23,7 @@ class TransformerReward(RewardModel):
         self.spaces, self.context, self.uses_actions = spaces, context, uses_actions
         self.width = width
         self.register_parameter("positions", None)
-        self.normalizer = None if spaces.frames else Normalizer(spaces.observation_shape[0])
+        self.normalizer = Normalizer.of(spaces)
         self.embedding = StepEncoder(spaces, width, uses_actions)
         self.projection = nn.Linear(width, 3 * width)
         self.feed_forward = mlp([width, 2 * width, width])

@@ -21,11 +21,11 @@ class TREX(DREX):
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        if spaces.frames:
+        if spaces.family == "Atari":
             snippets = {"pairs": 6000, "longest_snippet": 100, "pair_levels": False}
             return super().defaults(spaces) | snippets | {"updates": 30_000, "learning_rate": 5e-5}
         snippets = {"pairs": 10_000, "shortest_snippet": 40, "longest_snippet": 40}
-        return snippets | {"members": 5, "updates": 10_000, "min_gap": 0.0}
+        return snippets | {"members": 5, "updates": 10_000, "min_gap": 0.0} | super().defaults(spaces)
 
     def fit(self, model: Ensemble | Rises, data: LearnerData, run: Run) -> None:
         if judged := data.judged:

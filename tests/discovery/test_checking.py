@@ -3,14 +3,14 @@ import pytest
 from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench.checking import check_plugin
 from drasrl_bench.files import bundled
-from drasrl_learners import AIRL, DRASRL, DREX, GAIL, SSRR, Progress
+from drasrl_learners import AIRL, DRASRL, DREX, GAIL, SSRR, TREX, Progress
 from support import write
 
 TEMPLATE = (bundled("plugins/template") / "my_learner.py").read_text(encoding="utf-8")
 OUTPUT = "self.head(self.encoder(observations, actions))"
 
 
-@pytest.mark.parametrize("plugin", [DRASRL, DREX, SSRR, GAIL, AIRL, Progress, CleanPPO, SB3PPO, SB3SAC])
+@pytest.mark.parametrize("plugin", [DRASRL, DREX, TREX, SSRR, GAIL, AIRL, Progress, CleanPPO, SB3PPO, SB3SAC])
 def test_every_built_in_passes(plugin):
     check_plugin(plugin)
 

@@ -89,5 +89,5 @@ def test_states_that_were_never_seen_lie_far_and_others_near():
     seen, alike, far = (random_play(env, count, seed).episodes for seed, count in enumerate((40, 5, 5)))
     far.storage[:, 1] += 3
     for played, share in ((alike, 0), (far, 1)):
-        found = probes.distances(seen, played, rng)
+        found = probes.distances(environment().spaces, seen, played, rng)
         assert (found.policy > np.percentile(found.usual, 99)).mean() == pytest.approx(share, abs=0.04)

@@ -31,7 +31,7 @@ class CleanPPO(Backend):
         encoder: Annotated[Literal["nature", "small"], Paper("A smaller network, for a CPU.", atari="nature")] = (
             "nature"
         )
-        """The convolutions, on frames."""
+        """The convolutions, on images of 64 pixels a side or more."""
         foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 4.0)
         """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
         least_log_std: Annotated[float | None, _STANDS] = Field(-1.0, ge=-10, le=3)
@@ -41,7 +41,8 @@ class CleanPPO(Backend):
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
-        return ppo_defaults(spaces) | ({"foresight": (1.0, 1.0), "least_log_std": None} if spaces.frames else {})
+        atari = {"foresight": (1.0, 1.0), "least_log_std": None}
+        return ppo_defaults(spaces) | (atari if spaces.family == "Atari" else {})
 
     def build(self, spaces: Spaces) -> ActorCritic:
         policy = ActorCritic(spaces, self.config.hidden, self.config.encoder, self.config.log_std)
@@ -51,7 +52,7 @@ class CleanPPO(Backend):
 
     def train(self, policy: ActorCritic, env: TrainingEnv, run: Run) -> None:
         config, spaces = self.config, env.spaces
-        engine = (TorchEngine if spaces.frames or run.device.type != "cpu" else NumpyEngine)(policy, config, run)
+        engine = (TorchEngine if spaces.image_shapes or run.device.type != "cpu" else NumpyEngine)(policy, config, run)
         scaler = ReturnScaler(env.count, config.gamma)
         done = run.resume(engine=engine, scaler=scaler)
         if policy.normalizer is not None and not policy.normalizer.count:

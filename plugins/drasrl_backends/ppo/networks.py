@@ -7,19 +7,18 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api import FrameEncoder, Policy, Spaces, mlp
+from drasrl_bench.api import Policy, Spaces, mlp, observation_encoder
 
 
 class ActorCritic(Policy):
-    """Two tanh networks on vectors; two heads on one encoder on frames."""
+    """Two tanh networks on one encoder."""
 
     def __init__(
         self, spaces: Spaces, hidden: Sequence[int], encoder: Literal["nature", "small"], log_std: float
     ) -> None:
         super().__init__(spaces)
-        width = 512 if encoder == "nature" else 256
-        self.trunk = FrameEncoder(spaces.observation_shape, width, encoder) if spaces.frames else nn.Identity()
-        sizes = [width] if spaces.frames else [spaces.observation_shape[0], *hidden]
+        self.trunk = observation_encoder(spaces, 512 if encoder == "nature" else 256, encoder)
+        sizes = self.trunk.widths(hidden)
         self.actor, self.critic = mlp([*sizes, spaces.action_size], nn.Tanh), mlp([*sizes, 1], nn.Tanh)
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:

@@ -43,7 +43,7 @@ class PPOSettings(Settings):
     log_std: Annotated[float, Paper(_RATE, 0.0)] = Field(-0.5, ge=-10, le=3)
     """The first log standard deviation of continuous actions, on their scale of ±1."""
     hidden: Annotated[tuple[PositiveInt, ...], Paper(_RATE, (64, 64))] = (64, 64)
-    """Widths of the tanh layers of the actor, and of the critic, on vectors."""
+    """Widths of the tanh layers of the actor, and of the critic, unless an observation is one image."""
     normalize_rewards: bool = True
     """Divide rewards by the running standard deviation of the discounted return."""
 
@@ -52,8 +52,8 @@ CHECK_SETTINGS = {"envs": 4, "horizon": 32, "minibatch": 64, "epochs": 2}
 
 
 def ppo_defaults(spaces: Spaces) -> dict[str, Any]:
-    if not spaces.frames:
-        return {}
+    if spaces.family != "Atari":
+        return {"envs": 16, "horizon": 64, "epochs": 4, "learning_rate": 3e-4} if spaces.image_shapes else {}
     rollout = {"envs": 8, "horizon": 128, "minibatch": 256, "epochs": 4, "normalize_rewards": False}
     critic = {"clip_value": True, "value_weight": 0.25}
     return rollout | critic | {"learning_rate": 2.5e-4, "clip": 0.1, "anneal_clip": True, "entropy_weight": 0.01}

@@ -1,4 +1,4 @@
-"""PPO's acting and updates in torch: for frames, and for anything on a GPU."""
+"""PPO's acting and updates in torch: for images, and for anything on a GPU."""
 
 from typing import Any
 
@@ -33,11 +33,11 @@ class TorchEngine:
 
     def _inputs(self, observations: Tensor) -> Tensor:
         inputs = self._policy.normalize(observations)
-        return inputs.permute(0, 2, 3, 1).contiguous() if self._policy.spaces.frames else inputs
+        return inputs.permute(0, 2, 3, 1).contiguous() if inputs.ndim == 4 else inputs
 
     def _heads(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         # Frames are kept with their channels last, so that no minibatch has to be turned.
-        return self._policy.heads(inputs.permute(0, 3, 1, 2) if self._policy.spaces.frames else inputs)
+        return self._policy.heads(inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs)
 
     def _density(self, outputs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Each action's log probability and the mean entropy, both up to a constant."""
