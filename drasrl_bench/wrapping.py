@@ -23,7 +23,9 @@ class _Stream:
     def __init__(self, reward: Reward, observations: gym.Space, actions: gym.Space, count: int) -> None:
         self._spaces, given = (
             reward.module.spaces,
-            spaces_of(SimpleNamespace(observation_space=observations, action_space=actions)),
+            spaces_of(SimpleNamespace(observation_space=observations, action_space=actions)).read_as(
+                reward.module.spaces
+            ),
         )
         ours, theirs = (
             f"observations of shape {spaces.observation_shape} and {'discrete' if spaces.discrete else 'continuous'}"

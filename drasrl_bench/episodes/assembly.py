@@ -167,7 +167,7 @@ def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions)
     last = None if after or complete.any() else _last_states(columns, ends, spaces)
     rows = conversion.convert_observations(parts, spaces, single_frames=stack > 1)
     if last is not None:
-        vectors = not spaces.frames and not spaces.layout.only_choices
+        vectors = not spaces.image_shapes and not spaces.layout.only_choices
         complete = ~_stands_in(last, rows, ends, counts) if vectors else ~complete
         rows, counts = np.insert(rows, ends[complete], last[complete], axis=0), counts + complete
     if not complete.all() and any(role.startswith("next_observations") for role in chosen):

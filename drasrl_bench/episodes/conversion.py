@@ -73,7 +73,9 @@ def _vectors(found: np.ndarray, layout: Layout, dtype: str, noun: str = "observa
     return _floats(found, "observation", dtype)
 
 
-def _frames(found: np.ndarray, wanted: tuple[int, ...]) -> np.ndarray:
+def _frames(found: np.ndarray, layout: Layout, wanted: tuple[int, ...]) -> np.ndarray:
+    if found.shape[1:] in (layout.shape, (layout.plain_size,)):
+        found = layout.channels_first(found.reshape(-1, *layout.shape))
     if found.shape[1:] != wanted:
         if len(wanted) != 3 or found.shape[1:] != (*wanted[1:], wanted[0]):
             raise _misfit("observations", found.shape[1:], wanted)
@@ -89,7 +91,7 @@ def convert_observations(parts: dict[str, np.ndarray], spaces: Spaces, single_fr
     """From the whole observations under the key "", or a Dict's parts under theirs. `parts` is emptied."""
     if "" in parts:
         if spaces.frames:
-            return _frames(parts.pop(""), spaces.observation_shape[single_frames:])
+            return _frames(parts.pop(""), spaces.layout, spaces.observation_shape[single_frames:])
         return _vectors(parts.pop(""), spaces.layout, spaces.observation_dtype)
     count, start = len(next(iter(parts.values()))), 0
     check_size(4 * count * spaces.observation_shape[0])

@@ -122,8 +122,7 @@ class FunctionJudge(WrittenJudge):
     def _arguments(self, recording: Recording) -> tuple[Any, np.ndarray]:
         episodes, steps = recording.episodes.exact, np.arange(recording.episodes.step_count)
         states = np.concatenate([episodes.states(steps[:1]), episodes.states(steps, reached=True)])
-        states = np.moveaxis(states, 1, -1) if self._spaces.layout.kind == "image" else states
-        observations = [gym.spaces.unflatten(self._space, state.ravel()) for state in states]
+        observations = [gym.spaces.unflatten(self._space, state) for state in self._spaces.layout.in_own_order(states)]
         whole = observations if self._spaces.layout.kind in ("dict", "tuple") else np.array(observations)
         return whole, np.array([self._spaces.native_action(action) for action in episodes.actions])
 

@@ -55,7 +55,7 @@ class Views:
             else:
                 videos = drawn
         for index, (name, recording) in enumerate(new.items()):
-            if not videos and not environment.spaces.frames:
+            if not videos and not environment.spaces.image_shapes:
                 write_text(self._sheet.file(name, ".json"), json.dumps(self._plot(recording)))
                 continue
             with replacing(self._sheet.file(name, ".mp4")) as temporary:
@@ -63,6 +63,7 @@ class Views:
                     temporary.write_bytes(videos[index])
                 else:
                     every, rate = self._pace(recording)
-                    frames = recording.episodes.states(np.arange(0, recording.episodes.step_count, every))
+                    states = recording.episodes.states(np.arange(0, recording.episodes.step_count, every))
+                    frames = environment.spaces.images(states)[0].astype(np.uint8)
                     colours = frames if frames.shape[1] == 3 else frames[:, -1:].repeat(3, axis=1)
                     filming.write_video(temporary, np.moveaxis(colours, 1, -1), rate)

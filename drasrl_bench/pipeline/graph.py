@@ -86,7 +86,7 @@ class Planner:
             self._worlds[id(environment)] = World(
                 environment.spec,
                 environment.family,
-                environment.spaces.frames,
+                bool(environment.spaces.image_shapes),
                 environment.version,
                 fingerprint(environment),
                 environment.source == "module" and environment.renders,

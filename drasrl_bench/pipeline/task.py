@@ -91,7 +91,7 @@ class Task:
     def _witness(self, module: Policy | RewardModel) -> Witness:
         """On steps of random play, so that a model that is passed on holds none of the user's demonstrations."""
         environment, rng = self.environment, self.rng("witness")
-        limit = min(WITNESS_STEPS["frames" if environment.spaces.frames else "vectors"], environment.time_limit)
+        limit = min(WITNESS_STEPS["frames" if environment.spaces.image_shapes else "vectors"], environment.time_limit)
         with environment.tally.paused():
             episodes = play(environment, random_actor(environment.spaces, rng), 1, rng, time_limit=limit).episodes
         steps = np.arange(episodes.step_count)

@@ -49,7 +49,7 @@ class Labeller:
         reward, (length, count) = self._reward, ended.shape
         steps = list(zip(observations if reward.model.uses_actions else next_observations, actions, strict=True))
         # Batches small enough for their activations to stay in a processor's cache.
-        stride = max(1, (4096 if self._device.type == "cuda" else 64 if reward.spaces.frames else 512) // count)
+        stride = max(1, (4096 if self._device.type == "cuda" else 64 if reward.spaces.image_shapes else 512) // count)
         parts = [self._score(steps[t : t + stride], ended[t : t + stride]) for t in range(0, length, stride)]
         self._latest = (self._latest + steps)[-self._back :] if self._back else []
         raw, taken = torch.cat(parts) if parts[1:] else parts[0], self._tensor(actions.reshape(-1, *actions.shape[2:]))

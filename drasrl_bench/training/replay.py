@@ -94,7 +94,7 @@ class StoredSteps(Replay):
         """Of (n,) steps, by the reward as it is now."""
         assert self._reward
         parts, model = [], self._reward.model
-        for batch in np.array_split(steps, -(-len(steps) // (64 if self._spaces.frames else 2048))):
+        for batch in np.array_split(steps, -(-len(steps) // (64 if self._spaces.image_shapes else 2048))):
             windows = [batch]
             while len(windows) < model.context:
                 windows.insert(0, self._columns["previous"][windows[0]])

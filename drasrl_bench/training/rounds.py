@@ -53,7 +53,7 @@ def sampled_shaping(
 
     @torch.no_grad()
     def shaping(model: RewardModel) -> Shaping:
-        count = SAMPLED_STEPS["frames" if episodes().storage.ndim > 2 else "vectors"]
+        count = SAMPLED_STEPS["frames" if episodes().storage[0].size >= 1024 else "vectors"]
         steps = np.unique(np.linspace(0, episodes().step_count - 1, count).astype(int))
         rewards = model.rewards(episodes(), steps).double().cpu().numpy()
         return settings.shaping(ending_sign, rewards, fixes_the_zero(judged()))

@@ -57,7 +57,7 @@ def play(environment: Environment, actions: np.ndarray, seed: int, limit: int, v
 
 def probe(environment: Environment, demonstrated: Episodes) -> Probe | None:
     """None where observations are not vectors of quantities, or the environment's own are not finite."""
-    if environment.spaces.frames or environment.spaces.layout.only_choices:
+    if environment.spaces.image_shapes or environment.spaces.layout.only_choices:
         return None
     rng, theirs = np.random.default_rng(0), demonstrated.actions[: STEPS // 3]
     drawn = environment.spaces.random_actions(count := STEPS - len(theirs), rng)
