@@ -67,8 +67,8 @@ def test_the_demonstrations_of_standard_are_shipped_and_are_those_of_its_results
     plan = plan_of("standard", until="demos", envs=[env], methods=["BC"])
     executor = Executor(Command(Path("r"), Path("c"), (), "cpu", time.time()), Observer())
     assert all(recorded(node) for node in plan.missing) and len(plan.missing) == 10
-    made = json.loads((executor.ensure(plan.missing[9]) / "output.json").read_bytes())
-    result = json.loads((ROOT / f"results/reference/standard/{env}/BC/seed-9.json").read_bytes())
+    made = json.loads((executor.ensure(plan.missing[1]) / "output.json").read_bytes())
+    result = json.loads((ROOT / f"results/reference/standard/{env}/BC/seed-1.json").read_bytes())
     assert all(made[key] == result[key] for key in ("demos_sha256", "demonstrator_steps", "demo_returns"))
     for other in ({"seeds": [100]}, {}):
         changed = [] if other else ["demos.count=3"]
