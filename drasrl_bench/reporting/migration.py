@@ -54,6 +54,8 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
             content["settings"]["caution"] = {"doubt": "auto", "tether": "auto"}
         else:
             content["code"]["caution"] = "format 2"
+    if content["format"] <= 2 and (content.get("shaping_offset") or 0) < 0:
+        content["code"]["shaping"] = "format 2"  # only caution capped a reward whose ending is a success
     for section, values in content.get("settings", {}).items():
         for owner in (section, values.get(_PLUGIN_KEYS.get(section, ""))):
             for key, value in ADDED_SETTINGS.get(owner, {}).items():

@@ -179,9 +179,10 @@ class Result(_Record):
 
     @property
     def had_caution(self) -> bool:
-        """Scores among the demonstrations turn `auto` off, and they are found only after the settings are fixed."""
+        """What turns `auto` off is found only after the settings are fixed."""
+        unaided = not self.feedback and (self.shaping_offset or 0) >= 0
         weights = self.settings.get("caution", {}).values()
-        return any(not self.feedback if weight == "auto" else weight for weight in weights)
+        return any(unaided if weight == "auto" else weight for weight in weights)
 
     def setting(self, dotted: str) -> Any:
         section, _, key = dotted.partition(".")

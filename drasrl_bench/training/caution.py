@@ -19,14 +19,14 @@ _PREMISE = "Where the demonstrations do not point the right way, more of what th
 
 
 class CautionSettings(Section):
-    """On vectors. `auto` is 0 where scores, a judge or rounds correct the reward."""
+    """On vectors. `auto` is 0 where more than noise tells the task: scores, a judge, rounds, or ending as a success."""
 
     section = "caution"
 
     doubt: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_UNSEEN, 0.0)] = 0.0
-    """The weight of an ensemble-disagreement penalty on states. `auto` is 1 if nothing corrects the reward, else 0."""
+    """The weight of an ensemble-disagreement penalty on states. `auto` is 1 if only noise tells the task, else 0."""
     tether: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_PREMISE, 0.0)] = 0.0
-    """The weight of a behaviour-cloning penalty in RL's loss. `auto` is 6 if nothing corrects the reward, else 0."""
+    """The weight of a behaviour-cloning penalty in RL's loss. `auto` is 6 if only noise tells the task, else 0."""
 
     def weights(self, corrected: bool) -> tuple[float, float]:
         doubt = AUTO_DOUBT * (not corrected) if self.doubt == "auto" else self.doubt

@@ -52,7 +52,7 @@ class ShapingSettings(Section):
         if self.offset == "auto" and zero_known:
             return Shaping.model_validate(values | {"offset": 0.0, "mean": 0.0, "normalize": self.steady().normalize})
         if self.offset == "auto":
-            values["offset"] = AUTO_OFFSET * ending_sign
+            values |= {"offset": AUTO_OFFSET * ending_sign, "capped": ending_sign < 0 and self.normalize != "none"}
         return Shaping.model_validate(values)
 
 
@@ -68,6 +68,8 @@ class Shaping(BaseModel):
 
     normalize: Literal["running", "ranked", "none"] = "none"
     limit: float | None = None
+    capped: bool = False
+    """No step earns more than the mean. Where an ending is a success, RL would linger for ever among those that do."""
     sigmoid: bool = False
     offset: float = 0.0
     control_cost: float = 0.0
@@ -86,6 +88,8 @@ class Shaping(BaseModel):
         if self.normalize != "none":
             rewards = (rewards - self.mean) / max(self.deviation, 1e-8)
             rewards = rewards.clamp(-self.limit, self.limit) if self.limit else rewards
+        if self.capped:
+            rewards = rewards.clamp(max=0)
         if self.sigmoid:
             rewards = rewards.sigmoid()
         if self.control_cost:

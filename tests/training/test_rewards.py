@@ -130,8 +130,9 @@ def test_a_reward_far_above_all_that_was_ranked_is_not_cut():
     ("offset", "sign", "added"), [("auto", 1, 2), ("auto", -1, -2), ("auto", 0, 0), (0.5, -1, 0.5)]
 )
 def test_the_offset_follows_what_an_ending_means_unless_it_is_given(offset, sign, added):
+    """Where an ending is a success, no step may make it worth going on."""
     shaping = ShapingSettings(offset=offset).shaping(sign, np.array([1.0, 5.0]))
-    assert shaping.of(np.array([3.0, 7.0]), np.empty(0)).tolist() == [added, 2 + added]
+    assert shaping.of(np.array([3.0, 7.0]), np.empty(0)).tolist() == [added, added + 2 * (added != -2)]
 
 
 @pytest.mark.parametrize("backend", [CleanPPO, SB3PPO, SB3SAC])
