@@ -52,8 +52,8 @@ class ShapingSettings(Section):
         if self.offset == "auto" and zero_known:
             return Shaping.model_validate(values | {"offset": 0.0, "mean": 0.0, "normalize": self.steady().normalize})
         if self.offset == "auto":
-            values |= {"offset": AUTO_OFFSET * ending_sign, "capped": ending_sign < 0 and self.normalize != "none"}
-        return Shaping.model_validate(values)
+            values["offset"] = AUTO_OFFSET * ending_sign
+        return Shaping.model_validate(values | {"capped": values["offset"] < 0 and self.normalize != "none"})
 
 
 def fixes_the_zero(judged: Judged | None) -> bool:

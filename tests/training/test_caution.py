@@ -8,7 +8,7 @@ from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.caution import add_caution
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.reward import TrainingReward
-from drasrl_bench.training.shaping import Shaping
+from drasrl_bench.training.shaping import Shaping, ShapingSettings
 from drasrl_bench.training.stage_run import StageRun
 from support import environment, run_here, tiny_suite
 
@@ -54,10 +54,11 @@ def test_the_penalties_weigh_more_where_noise_leaves_no_mark_on_the_states():
     assert cautious(fall=0)[2].weight > 2 * cautious(fall=1)[2].weight
 
 
-def test_a_sigmoid_and_a_negative_offset_leave_the_reward_its_order():
-    reward, ranked, _ = cautious(doubt=0, sigmoid=True, offset=-2)
+def test_a_sigmoid_and_a_negative_offset_leave_the_reward_below_the_mean_its_order():
+    shaping = ShapingSettings(sigmoid=True, offset=-2).shaping(-1, np.array([-1.0, 1.0]))
+    reward, ranked, _ = cautious(doubt=0, **shaping.model_dump())
     labels = reward.label(ranked)
-    assert labels.rewards == pytest.approx(1 / (1 + np.exp(-labels.raw)) - 2, abs=1e-5)
+    assert labels.rewards == pytest.approx(1 / (1 + np.exp(-labels.raw.clip(max=0))) - 2, abs=1e-5)
 
 
 @pytest.mark.parametrize(("backend", "steps"), [(CleanPPO, 8000), (SB3PPO, 4000), (SB3SAC, 300)])

@@ -121,7 +121,9 @@ class PolicyStage(Stage):
         self, task: Task, model: RewardModel, run: StageRun, inquiry: Inquiry | None
     ) -> tuple[Problem, Judging]:
         assert self.shaping and self.ranked and self.reward
-        corrected = bool(self.learner or self.reward.scored or self.ranked.ending_sign < 0)
+        corrected = bool(
+            self.learner or self.reward.scored or self.reward.shaping(self.shaping, self.ranked).offset < 0
+        )
         weights = self.caution.weights(corrected) if self.caution else (0, 0)
         # Running statistics would move the scale that a penalty's weight is on.
         settings, ranked = self.shaping.steady() if any(weights) else self.shaping, self.ranked
