@@ -14,7 +14,7 @@ from committed import read_all
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play, random_actor
-from drasrl_bench.saved import load_policy, load_reward
+from drasrl_bench.models.saved import load_policy, load_reward
 from drasrl_bench.training.reward import finite_rewards
 from measuring import record, use_one_core
 

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
 from drasrl_bench.envs.atari import AtariEnvironment
 from drasrl_bench.envs.base import EnvSpec, Simulator
-from drasrl_bench.running.devices import usable_cores
+from drasrl_bench.runner.devices import usable_cores
 from drasrl_learners import Progress
 from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, train_ours, train_sb3, use_one_core
 

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from committed import committed
-from drasrl_bench.reporting.grids import EMPTY, Grid, figure
+from drasrl_bench.results.grids import EMPTY, Grid, figure
 
 
 def trial_table() -> Grid:

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from drasrl_bench.reporting.grids import Grid
+from drasrl_bench.results.grids import Grid
 
 FORMATS = {
     "ours": "Our .npz",

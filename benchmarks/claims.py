@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from drasrl_bench.reporting import published, statistics
-from drasrl_bench.reporting.grids import DEMONSTRATIONS, EMPTY, Grid, figure
-from drasrl_bench.reporting.groups import Group, difference
-from drasrl_bench.reporting.statistics import FEWEST_SEEDS, Difference
+from drasrl_bench.results import published, statistics
+from drasrl_bench.results.grids import DEMONSTRATIONS, EMPTY, Grid, figure
+from drasrl_bench.results.groups import Group, difference
+from drasrl_bench.results.statistics import FEWEST_SEEDS, Difference
 
 SUITES = ("paper", "context", "literal", "standard", "best")
 BOTH = ("HalfCheetah", "Hopper")

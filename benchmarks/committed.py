@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.results import Result, read_results
+from drasrl_bench.results.files import Result, read_results
+from drasrl_bench.results.groups import Group, group
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,10 +11,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from committed import ROOT, committed
-from drasrl_bench.names import short_name
-from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.report import figures
-from drasrl_bench.reporting.report.style import FIXED, GREY, STYLE, colours, legend_below
+from drasrl_bench.base import short_name
+from drasrl_bench.results.groups import Group, group
+from drasrl_bench.results.report import figures
+from drasrl_bench.results.report.style import FIXED, GREY, STYLE, colours, legend_below
 from gains import ALONE, JUDGED, by_task
 
 

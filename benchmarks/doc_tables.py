@@ -13,11 +13,11 @@ from benchmark_tables import benchmark_tables
 from claims import claim_tables
 from committed import ROOT, committed
 from drasrl_bench.pipeline.methods import SECTIONS
-from drasrl_bench.reporting import rendering
-from drasrl_bench.reporting.departures import shown
-from drasrl_bench.reporting.grids import Grid, figure, grid
-from drasrl_bench.reporting.groups import Group, group
-from drasrl_bench.reporting.report.tables import correlations
+from drasrl_bench.results import rendering
+from drasrl_bench.results.departures import shown
+from drasrl_bench.results.grids import Grid, figure, grid
+from drasrl_bench.results.groups import Group, group
+from drasrl_bench.results.report.tables import correlations
 from draws import draw_table
 from gains import gain_table
 

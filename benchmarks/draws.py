@@ -3,8 +3,8 @@
 from statistics import fmean
 
 from committed import committed
-from drasrl_bench.reporting.grids import Grid, figure
-from drasrl_bench.reporting.groups import Group
+from drasrl_bench.results.grids import Grid, figure
+from drasrl_bench.results.groups import Group
 
 
 def draws() -> dict[str, list[Group]]:

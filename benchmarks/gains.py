@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from drasrl_bench.reporting.grids import EMPTY, Grid
-from drasrl_bench.reporting.groups import Group
+from drasrl_bench.results.grids import EMPTY, Grid
+from drasrl_bench.results.groups import Group
 
 ALONE, JUDGED = "drasrl", ("drasrl-feedback", "drasrl-sloppy")
 

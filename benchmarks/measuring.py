@@ -21,7 +21,7 @@ from drasrl_backends import CleanPPO
 from drasrl_bench.api import RewardLearner
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.pipeline.compute import Compute
-from drasrl_bench.running.devices import prepare_machine
+from drasrl_bench.runner.devices import prepare_machine
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.reward import TrainingReward

@@ -15,10 +15,10 @@ from committed import read_all
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play
-from drasrl_bench.reporting.groups import group
-from drasrl_bench.reporting.results import Result
-from drasrl_bench.reporting.verdict import verdict_on
-from drasrl_bench.saved import load_policy
+from drasrl_bench.models.saved import load_policy
+from drasrl_bench.results.files import Result
+from drasrl_bench.results.groups import group
+from drasrl_bench.results.verdict import verdict_on
 from gains import by_task, gain
 from measuring import record, use_one_core
 

@@ -12,7 +12,7 @@ import gymnasium as gym
 from drasrl_bench import LearnedReward
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
-from drasrl_bench.saved import Reward
+from drasrl_bench.models.saved import Reward
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping

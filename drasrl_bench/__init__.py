@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from drasrl_bench.errors import JobsFailed
-    from drasrl_bench.jobs import run
-    from drasrl_bench.learning import Learned, learn
-    from drasrl_bench.reporting.frame import load_results
-    from drasrl_bench.saved import load_policy, load_reward
-    from drasrl_bench.wrapping import LearnedReward
+    from drasrl_bench.base import JobsFailed
+    from drasrl_bench.commands.learn import Learned, learn
+    from drasrl_bench.commands.run import run
+    from drasrl_bench.models.saved import load_policy, load_reward
+    from drasrl_bench.models.wrappers import LearnedReward
+    from drasrl_bench.results.frame import load_results
 
 __all__ = ["JobsFailed", "Learned", "LearnedReward", "learn", "load_policy", "load_results", "load_reward", "run"]
 
 _HOMES = {
-    "JobsFailed": "errors",
-    "LearnedReward": "wrapping",
-    "run": "jobs",
-    "learn": "learning",
-    "Learned": "learning",
-    "load_results": "reporting.frame",
+    "JobsFailed": "base",
+    "LearnedReward": "models.wrappers",
+    "run": "commands.run",
+    "learn": "commands.learn",
+    "Learned": "commands.learn",
+    "load_results": "results.frame",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use: most bring torch, which `--help` and `table` must not wait for.
     if name in __all__:
-        return getattr(import_module(f"drasrl_bench.{_HOMES.get(name, 'saved')}"), name)
+        return getattr(import_module(f"drasrl_bench.{_HOMES.get(name, 'models.saved')}"), name)
     raise AttributeError(f"module 'drasrl_bench' has no attribute '{name}'")

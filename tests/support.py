@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs import open_environment, toy
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play, random_actor
-from drasrl_bench.reporting.results import Result, encoded, read_result, result_path
-from drasrl_bench.running.execution import Command, Executor
-from drasrl_bench.running.finishing import finish
-from drasrl_bench.running.plan import make_plan
-from drasrl_bench.running.store import Store
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.results.files import Result, encoded, read_result, result_path
+from drasrl_bench.runner.executor import Command, Executor
+from drasrl_bench.runner.plan import make_plan
+from drasrl_bench.runner.result_files import finish
+from drasrl_bench.runner.store import Store
 from drasrl_bench.suite.cells import expand
 from drasrl_bench.suite.loading import load_suite
 from drasrl_bench.training.stage_run import Observer

@@ -7,11 +7,11 @@ import torch
 import drasrl_bench
 from drasrl_backends import CleanPPO
 from drasrl_bench.pipeline.compute import Compute
-from drasrl_bench.running.devices import prepare_machine
-from drasrl_bench.running.failures import explain
+from drasrl_bench.runner.devices import prepare_machine
+from drasrl_bench.runner.failures import explain
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
-from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.labeller import Labeller
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.stage_run import StageRun
 from drasrl_learners import DRASRL, DREX, Progress

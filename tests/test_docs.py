@@ -11,12 +11,12 @@ import pytest
 
 from drasrl_bench import api
 from drasrl_bench.api.plugin import Plugin
-from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.commands.report import known_departures
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.pipeline.departures import known_departures
 from drasrl_bench.pipeline.methods import SECTIONS
-from drasrl_bench.reporting.metrics import METRICS
-from drasrl_bench.reporting.results import Result
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.results.files import Result
+from drasrl_bench.results.metrics import METRICS
 from drasrl_bench.suite.slurm_settings import SlurmSettings
 from support import QUICKLY, ROOT, SMALL, cells, environment, run_here, tiny_suite, write
 

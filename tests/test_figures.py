@@ -10,8 +10,8 @@ import pytest
 import claims
 from doc_charts import drawings
 from doc_tables import MARKED, PAGES, ROWS, refilled
-from drasrl_bench.reporting.groups import group
-from drasrl_bench.reporting.results import read_results
+from drasrl_bench.results.files import read_results
+from drasrl_bench.results.groups import group
 from draws import draws
 from support import ROOT, cells, made_up_result, plan_of
 

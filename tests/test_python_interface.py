@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import drasrl_bench
+from drasrl_bench.base import bundled
 from drasrl_bench.envs import toy
-from drasrl_bench.files import bundled
 from support import SMALL, environment, tiny_suite, write
 
 BOLD = ["caution.doubt=0", "caution.tether=0"]

@@ -12,7 +12,7 @@ import pytest
 
 from drasrl_bench import load_policy, load_results, load_reward
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.reporting.results import read_result
+from drasrl_bench.results.files import read_result
 from support import ROOT, cells, environment, run_here
 
 FORMATS = sorted((ROOT / "tests/stored").glob("format-*"))

@@ -10,10 +10,10 @@ from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.api.sampling import Snippets, bradley_terry, ranked_pairs, sample_snippets, sample_windows
 from drasrl_bench.api.stepping import BatchedEnv, CloningPenalty, Replay, RewardFreeEnv, TrainingEnv, Transition
+from drasrl_bench.base import JobError
+from drasrl_bench.base.settings import Paper, Settings
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
-from drasrl_bench.settings import Paper, Settings
-from drasrl_bench.spaces import Spaces
 
 __all__ = [
     "Backend",

@@ -6,7 +6,7 @@ from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.stepping import TrainingEnv
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.envs.spaces import Spaces
 
 
 class Backend(Plugin):

@@ -14,9 +14,9 @@ from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
 from drasrl_bench.api.reward_model import RewardModel
 from drasrl_bench.api.stepping import RewardFreeEnv
+from drasrl_bench.base import JobError
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
 
 NEEDS = ("demos", "ranked", "env", "recent", "judged", "trainer")
 

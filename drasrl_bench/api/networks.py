@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.base import JobError
+from drasrl_bench.envs.spaces import Spaces
 
 Convolutions = Literal["nature", "small", "narrow", "drex"]
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import pluggy
 
-from drasrl_bench.settings import Settings
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.base.settings import Settings
+from drasrl_bench.envs.spaces import Spaces
 
 hookimpl = pluggy.HookimplMarker("drasrl_bench")
 

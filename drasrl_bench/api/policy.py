@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from drasrl_bench.api.networks import Normalizer
-from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.base import JobError
+from drasrl_bench.envs.spaces import Spaces
 
 
 class Policy(nn.Module):

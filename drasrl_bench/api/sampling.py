@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, nn
 
+from drasrl_bench.base import JobError
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
 
 
 @dataclass(frozen=True, eq=False)

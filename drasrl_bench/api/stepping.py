@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from drasrl_bench.api.policy import Policy
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 
 
 @dataclass(frozen=True, slots=True)

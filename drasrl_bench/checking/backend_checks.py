@@ -6,21 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.checking.bench import (
-    UNSEEDED,
-    Finding,
-    ShortRun,
-    configured,
-    examine,
-    expect,
-    lost_state,
-    reloaded,
-)
+from drasrl_bench.api import Backend, Policy
+from drasrl_bench.base.seeds import stream
+from drasrl_bench.checking.bench import UNSEEDED, Finding, ShortRun, configured, examine, expect, lost_state, reloaded
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
-from drasrl_bench.seeding import stream
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StopTraining

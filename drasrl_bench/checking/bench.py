@@ -13,12 +13,12 @@ import numpy as np
 from torch import nn
 
 from drasrl_bench.api.plugin import Plugin
+from drasrl_bench.base import JobError, describe_with_line
+from drasrl_bench.base.seeds import stream
 from drasrl_bench.envs import open_environment, toy
 from drasrl_bench.envs.base import Environment, EnvSpec
-from drasrl_bench.errors import JobError, describe_with_line
-from drasrl_bench.seeding import stream
+from drasrl_bench.models.weights import Header, read_weights, save_weights
 from drasrl_bench.training.stage_run import StageRun
-from drasrl_bench.training.weights import Header, read_weights, save_weights
 
 UNSEEDED = (
     "Two runs with one seed gave different {}. Draw random numbers from run.rng or from torch, not from a new generator"

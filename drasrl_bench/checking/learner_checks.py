@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from drasrl_bench.api.backend import Backend
+from drasrl_bench.api import Backend, LearnerData, RewardLearner, RewardModel
 from drasrl_bench.api.judged import judged_by
-from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources
-from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api.learner import Sources
+from drasrl_bench.base import JobError
+from drasrl_bench.base.seeds import stream
 from drasrl_bench.checking.bench import (
     UNSEEDED,
     Finding,
@@ -25,14 +26,12 @@ from drasrl_bench.checking.bench import (
     reloaded,
     toy_tasks,
 )
-from drasrl_bench.discovery.registry import Registry
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import JobError
-from drasrl_bench.reporting.statistics import pearson
-from drasrl_bench.seeding import stream
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.results.statistics import pearson
 from drasrl_bench.training.agent import PolicySettings, train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv

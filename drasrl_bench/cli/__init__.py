@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
+from drasrl_bench.base import InputError, JobError, say
 from drasrl_bench.cli import cache, demos, export, inspect, learn, play, plugins, report, run, table
-from drasrl_bench.errors import InputError, JobError
-from drasrl_bench.messages import say
 
 app = typer.Typer(
     help="Learn a reward from mediocre demonstrations, train a policy that beats them, and compare methods fairly.",

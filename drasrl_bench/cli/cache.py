@@ -7,10 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from drasrl_bench.base import InputError, counted, say
 from drasrl_bench.cli import options
-from drasrl_bench.errors import InputError
-from drasrl_bench.messages import say
-from drasrl_bench.names import counted
 
 app = typer.Typer(help="See what the cache holds, and free its space.", no_args_is_help=True)
 
@@ -25,9 +23,9 @@ def _size(size: float) -> str:
 @app.command("list")
 def list_(out: Out = Path("results"), cache: options.Cache = None) -> None:
     """List the artifacts with their sizes, and whether a result refers to each."""
-    from drasrl_bench.reporting.grids import Grid
-    from drasrl_bench.reporting.rendering import print_rich
-    from drasrl_bench.running.inventory import take_inventory
+    from drasrl_bench.results.grids import Grid
+    from drasrl_bench.results.rendering import print_rich
+    from drasrl_bench.runner.inventory import take_inventory
 
     items, problems = take_inventory(cache or out / ".cache", out)
     rows = [
@@ -49,7 +47,7 @@ def prune(
     yes: Annotated[bool, Option("--yes", "-y", help="Delete without asking.")] = False,
 ) -> None:
     """Delete what no result refers to, checkpoints of unfinished stages included."""
-    from drasrl_bench.running.inventory import delete, require_idle, take_inventory
+    from drasrl_bench.runner.inventory import delete, require_idle, take_inventory
 
     root = cache or out / ".cache"
     items, problems = take_inventory(root, out)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from drasrl_bench.base import say
 from drasrl_bench.cli import demos_check, options
-from drasrl_bench.messages import say
 
 app = typer.Typer(help="Record demonstrations, check them, or export a suite's.", no_args_is_help=True)
 app.command()(demos_check.check)
@@ -31,7 +31,7 @@ def record(
     force: options.Replace = False,
 ) -> None:
     """Record demonstrations from a function or a model. Ctrl-C keeps the finished episodes."""
-    from drasrl_bench import recording
+    from drasrl_bench.commands import record as recording
     from drasrl_bench.suite.flags import environment_from
 
     recording.record(environment_from(env, kwargs or (), assignments or ())[0], out, episodes, policy, sb3, seed, force)
@@ -51,8 +51,8 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace files in DIR.")] = False,
 ) -> None:
     """Write a suite's demonstrations, and a copy of the suite that reads them."""
-    from drasrl_bench.running.launching import Launch
-    from drasrl_bench.sharing import export_demos
+    from drasrl_bench.commands.export_demos import export_demos
+    from drasrl_bench.runner.launch import Launch
     from drasrl_bench.suite.loading import load_suite
 
     launch = Launch(out, cache, jobs, device, "demos", force)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from drasrl_bench.base import printable
 from drasrl_bench.cli import options
-from drasrl_bench.names import printable
 
 Maps = Annotated[
     list[str] | None,

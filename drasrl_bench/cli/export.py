@@ -15,7 +15,7 @@ def export(
     force: options.Replace = False,
 ) -> None:
     """Write the policy and the reward as ONNX, to run without this package."""
-    from drasrl_bench.shipping import exporting
-    from drasrl_bench.shipping.folder import TrainedFolder
+    from drasrl_bench.commands.export import onnx as exporting
+    from drasrl_bench.commands.trained_folder import TrainedFolder
 
     print("\n".join(map(str, exporting.export(TrainedFolder(folder, plugins or ()), out, force))))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from drasrl_bench.base import require
 from drasrl_bench.cli import options
-from drasrl_bench.errors import require
 
 
 def inspect(
@@ -22,8 +22,8 @@ def inspect(
     for module in ("matplotlib", "jinja2"):
         require(module, "report")
 
-    from drasrl_bench.shipping import inspecting
-    from drasrl_bench.shipping.folder import TrainedFolder
+    from drasrl_bench.commands.inspect import page as inspecting
+    from drasrl_bench.commands.trained_folder import TrainedFolder
 
     inspecting.inspect(TrainedFolder(folder, plugins or (), cache), env, out, seed, force)
     print(out)

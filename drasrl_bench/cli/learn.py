@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from drasrl_bench.base import say
 from drasrl_bench.cli import options
 from drasrl_bench.cli.demos_check import Maps
-from drasrl_bench.messages import say
 
 
 def learn(
@@ -37,7 +37,7 @@ def learn(
 ) -> None:
     """Learn a reward and a policy from your own demonstrations."""
     import drasrl_bench
-    from drasrl_bench.reporting.rendering import print_rich
+    from drasrl_bench.results.rendering import print_rich
 
     learned = drasrl_bench.learn(
         env=env, demos=demos, out=out, learner=learner, env_kwarg=kwargs, map=maps, seed=seeds, set=assignments,

@@ -19,8 +19,8 @@ def play(
     force: options.Replace = False,
 ) -> None:
     """Watch the trained policy, with its clone beside it."""
-    from drasrl_bench.shipping import playing
-    from drasrl_bench.shipping.folder import TrainedFolder
+    from drasrl_bench.commands import play as playing
+    from drasrl_bench.commands.trained_folder import TrainedFolder
 
     playing.play(TrainedFolder(folder, plugins or (), cache), env, video, episodes, seed, force)
     if video:

@@ -8,10 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from drasrl_bench.base import InputError, printable, say, suggest
 from drasrl_bench.cli import options
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.messages import say
-from drasrl_bench.names import printable
 
 app = typer.Typer(help="List, start and check reward learners and RL backends.", no_args_is_help=True)
 
@@ -21,7 +19,7 @@ def list_(files: options.Plugins = None) -> None:
     """Show each plugin, with its package and its settings."""
     from pydantic_core import to_jsonable_python
 
-    from drasrl_bench.discovery.registry import Registry
+    from drasrl_bench.plugins.registry import Registry
 
     registry, lines = Registry(files or ()), []
     for entry in registry.of_kind("learner") + registry.of_kind("backend"):
@@ -53,7 +51,7 @@ def list_(files: options.Plugins = None) -> None:
 @app.command()
 def new(name: Annotated[str, Argument(help="The learner's name, and its folder's.")]) -> None:
     """Write an installable package with a small reward learner into ./NAME."""
-    from drasrl_bench.discovery.scaffold import write_package
+    from drasrl_bench.plugins.scaffold import write_package
 
     module = write_package(name, Path(name))
     print(f"Wrote {name}/, with the learner in {module}. Next:")
@@ -67,7 +65,7 @@ def check(
 ) -> None:
     """Try a plugin on toy tasks, and say what is wrong with it."""
     from drasrl_bench.checking import findings
-    from drasrl_bench.discovery.registry import Registry
+    from drasrl_bench.plugins.registry import Registry
 
     if target.endswith(".py"):
         if not Path(target).is_file():

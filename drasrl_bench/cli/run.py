@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from drasrl_bench.base import JobsFailed
 from drasrl_bench.cli import options
-from drasrl_bench.errors import JobsFailed
 
 _SLURM = "With --executor slurm: "
 
@@ -40,7 +40,7 @@ def run(
 ) -> None:
     """Run a suite's jobs, and print their table."""
     import drasrl_bench
-    from drasrl_bench.reporting import printing
+    from drasrl_bench.results import printing
     from drasrl_bench.suite.loading import load_suite, require_method
 
     def show(files: list[str]) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from drasrl_bench.base import InputError
 from drasrl_bench.cli import options
-from drasrl_bench.errors import InputError
 
 Format = Literal["rich", "markdown", "latex", "tabular", "csv", "json"]
 
@@ -31,8 +31,8 @@ def table(
     methods: options.Methods = None,
 ) -> None:
     """Print tables of results: the paper's first, then other headline suites, then a line for each of the rest."""
-    from drasrl_bench.reporting import printing
-    from drasrl_bench.reporting.metrics import resolved
+    from drasrl_bench.results import printing
+    from drasrl_bench.results.metrics import resolved
 
     if against and per_seed:
         raise InputError("--against and --per-seed each give a table of their own. Give one of them.")

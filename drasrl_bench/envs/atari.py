@@ -10,11 +10,11 @@ import gymnasium as gym
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 
+from drasrl_bench.base import InputError, suggest
 from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Outcome, Simulator
 from drasrl_bench.envs.bounds import with_bounds
 from drasrl_bench.envs.gym_spaces import with_mask
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.spaces import Layout, Spaces
+from drasrl_bench.envs.spaces import Layout, Spaces
 
 FRAME_SKIP = 4
 FRAME_STACK = 4
@@ -186,4 +186,4 @@ class AtariGame(gym.Env):
         outcome = self._simulator.step(np.array([int(action)]))
         terminated, truncated = bool(outcome.terminated[0]), bool(outcome.truncated[0])
         self._fresh = terminated or truncated
-        return outcome.reached[0], float(outcome.rewards[0]), terminated, truncated, {}
+        return outcome.next_observations[0], float(outcome.rewards[0]), terminated, truncated, {}

@@ -12,8 +12,8 @@ import numpy as np
 import yaml
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
-from drasrl_bench.settings import Settings
-from drasrl_bench.spaces import Spaces, rounded
+from drasrl_bench.base.settings import Settings
+from drasrl_bench.envs.spaces import Spaces, rounded
 
 CLIP_SECONDS = 6
 
@@ -70,7 +70,7 @@ class Outcome:
 
     observations: np.ndarray
     """What to act on next: the first observation of a new episode where one ended."""
-    reached: np.ndarray
+    next_observations: np.ndarray
     """The state that the action led to: the last observation where an episode ended."""
     rewards: np.ndarray
     """The true reward; NaN where the environment gives none."""
@@ -84,7 +84,7 @@ class Outcome:
 
 
 @dataclass
-class Tally:
+class StepCounter:
     """The steps that all of an environment's simulators have taken."""
 
     steps: int = 0
@@ -108,12 +108,12 @@ class Simulator(ABC):
 
     observations: np.ndarray
     """What to act on. Every step gives its observations in the type that this array has."""
-    tally: Tally
+    counter: StepCounter
     keeps_info = False
 
     def step(self, actions: np.ndarray) -> Outcome:
         """Carry out actions that are within bounds."""
-        self.tally.steps += len(actions)
+        self.counter.steps += len(actions)
         return self._step(actions)
 
     @abstractmethod
@@ -152,14 +152,14 @@ class Environment(ABC):
     """How many episodes to play side by side."""
 
     def __init__(self, spec: EnvSpec) -> None:
-        self.spec, self.tally = spec, Tally()
+        self.spec, self.counter = spec, StepCounter()
 
     def simulator(
         self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None, exact: bool = False
     ) -> Simulator:
         """With `exact`, observations are not rounded to the float32 that models take."""
         simulator = self._simulator(seeds, threads, time_limit or self.imposed_limit or self.time_limit)
-        simulator.tally = self.tally
+        simulator.counter = self.counter
         if not exact:
             simulator.observations = rounded(simulator.observations)
         return simulator

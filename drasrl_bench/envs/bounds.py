@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from drasrl_bench.base import InputError
 from drasrl_bench.envs.base import Bounds
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.envs.spaces import Spaces
 
 UNBOUNDED = 1e30
 """Many environments write the largest float for no bound."""

@@ -11,9 +11,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from drasrl_bench.base import JobError, PassingError, describe_with_line
 from drasrl_bench.envs.base import Outcome, Simulator
-from drasrl_bench.errors import JobError, PassingError, describe_with_line
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.envs.spaces import Spaces
 
 
 class Hung(BaseException):

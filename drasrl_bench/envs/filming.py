@@ -18,9 +18,9 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError, describe_with_line, require
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Clip, EnvSpec
-from drasrl_bench.errors import InputError, describe_with_line, require
 
 NO_OPENGL = "MuJoCo found no display or OpenGL library. On Debian or Ubuntu: sudo apt install libosmesa6"
 DRAWING_SECONDS = 15

@@ -20,13 +20,12 @@ import gymnasium as gym
 import numpy as np
 from pydantic import BaseModel
 
+from drasrl_bench.base import InputError, JobError, describe, digest, is_library
+from drasrl_bench.base.seeds import global_state_kept
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
-from drasrl_bench.errors import InputError, JobError, describe, is_library
-from drasrl_bench.files import digest
-from drasrl_bench.opened import SYSTEM_FOLDERS, content_hash
-from drasrl_bench.seeding import global_state_kept
-from drasrl_bench.sources import code_digest, neighbours
+from drasrl_bench.sources.digests import code_digest, neighbours
+from drasrl_bench.sources.opened import SYSTEM_FOLDERS, content_hash
 
 COPIES, STEPS = 2, 40
 
@@ -58,14 +57,21 @@ def _played(environment: Environment) -> str:
         with closing(environment.simulator(range(COPIES), 1, min(environment.time_limit, STEPS - 8))) as simulator:
             for _ in range(STEPS):
                 step = simulator.step(spaces.random_actions(COPIES, rng))
-                parts = step.observations, step.reached, step.rewards, step.terminated, step.truncated, step.success
+                parts = (
+                    step.observations,
+                    step.next_observations,
+                    step.rewards,
+                    step.terminated,
+                    step.truncated,
+                    step.success,
+                )
                 # 32 bits leave out the last digits, in which processors differ.
                 sha.update(b"".join(np.asarray(part, dtype=np.float32).tobytes() for part in parts if part is not None))
     return sha.hexdigest()[:32]
 
 
 def behaviour_of(environment: Environment) -> str | None:
-    with environment.tally.paused():
+    with environment.counter.paused():
         first = _played(environment)
         repeats = environment.source == "library" or first == _played(environment)
     return first if repeats else None

@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Layout, Spaces, channels_last, image_shape
+from drasrl_bench.base import InputError
+from drasrl_bench.envs.spaces import Layout, Spaces, channels_last, image_shape
 
 SMALLEST_SIDE, LARGE_SIDE = 8, 64
 MOST_COMBINATIONS = 4096

@@ -23,11 +23,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.random import mtrand
 
+from drasrl_bench.base import JobError, PassingError, describe_with_line
+from drasrl_bench.base.seeds import global_state, global_state_kept
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
-from drasrl_bench.errors import JobError, PassingError, describe_with_line
-from drasrl_bench.seeding import global_state, global_state_kept
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.envs.spaces import Spaces
 
 SLOW_SECONDS = 3e-4
 """Below this a step gains less than passing it to another process costs."""
@@ -172,7 +172,7 @@ class _Spread(Simulator):
             parts = [getattr(outcome, field.name) for outcome in outcomes]
             if parts[0] is not None:
                 joined[field.name] = sum(parts, []) if field.name == "info" else np.concatenate(parts)  # noqa: RUF017
-        for name in ("observations", "reached"):
+        for name in ("observations", "next_observations"):
             joined[name] = joined[name].astype(self.observations.dtype, copy=False)
         self.observations = joined["observations"]
         return Outcome(**joined)

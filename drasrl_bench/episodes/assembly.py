@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drasrl_bench.base import InputError
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes import conversion, npz
 from drasrl_bench.episodes.boundaries import Boundaries, find_boundaries
 from drasrl_bench.episodes.columns import Columns, load_columns
 from drasrl_bench.episodes.formats.table import Misleading, Table
 from drasrl_bench.episodes.leftovers import leftovers
-from drasrl_bench.episodes.naming import Chosen
+from drasrl_bench.episodes.naming import PluginChoice
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.slicing import keep_rows
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Spaces
 
 
 @dataclass
@@ -142,7 +142,7 @@ def _stands_in(last: np.ndarray, rows: np.ndarray, ends: np.ndarray, counts: np.
     return repeated
 
 
-def assemble(table: Table, chosen: Chosen, spaces: Spaces, options: ReadOptions) -> Piece:
+def assemble(table: Table, chosen: PluginChoice, spaces: Spaces, options: ReadOptions) -> Piece:
     version, stack = _setting(table, "format", 0), _setting(table, "frame_stack", 1)
     if version > npz.FORMAT:
         raise InputError(f"this has format {version}, from a newer drasrl-bench. Upgrade to read it.")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drasrl_bench.base import InputError
 from drasrl_bench.episodes.columns import Columns
 from drasrl_bench.episodes.naming import flag
-from drasrl_bench.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from typing import Literal
 
 import numpy as np
 
+from drasrl_bench.base.seeds import draw_seeds
 from drasrl_bench.envs.base import Act, Environment, Outcome
+from drasrl_bench.envs.spaces import Spaces, rounded
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.seeding import draw_seeds
-from drasrl_bench.spaces import Spaces, rounded
 
 Noise = Literal["uniform", "gaussian"]
 HELD_STEPS = 100
 
 
 @dataclass
-class Underway:
+class PartialEpisode:
     """An episode as it is played."""
 
     rows: list[np.ndarray]
@@ -82,9 +82,9 @@ def play(
             return observations[..., :0]
         return observations if frames == "whole" else spaces.mask(observations)
 
-    def begin(observation: np.ndarray) -> Underway:
+    def begin(observation: np.ndarray) -> PartialEpisode:
         rows = rows_of(observation).copy()
-        return Underway(list(rows) if stacked else [rows])
+        return PartialEpisode(list(rows) if stacked else [rows])
 
     with closing(env.simulator(seeds, threads, time_limit, exact)) as simulator:
         playing, simulator.keeps_info = np.arange(width), keep_info
@@ -96,7 +96,7 @@ def play(
                 actions = add_noise(spaces, actions, noise_levels[np.minimum(playing, count - 1)], noise, rng)
             actions = spaces.clip(actions)
             outcome = simulator.step(actions)
-            rows = rows_of(outcome.reached[:, -1] if stacked else outcome.reached)
+            rows = rows_of(outcome.next_observations[:, -1] if stacked else outcome.next_observations)
             for slot in np.flatnonzero(playing < count).tolist():
                 episode = episodes[int(playing[slot])]
                 episode.rows.append(rows[slot].copy())
@@ -112,7 +112,7 @@ def play(
     return replace(recording, episodes=replace(recording.episodes, noise_levels=noise_levels))
 
 
-def pack(played: list[Underway], frame_stack: int, seed: int) -> Recording:
+def pack(played: list[PartialEpisode], frame_stack: int, seed: int) -> Recording:
     episodes = Episodes(
         storage=np.array([row for episode in played for row in episode.rows]),
         actions=np.array([action for episode in played for action in episode.actions]),

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError
+from drasrl_bench.envs.spaces import Layout, Spaces
 from drasrl_bench.episodes.formats.table import Misleading, Table
-from drasrl_bench.episodes.naming import Chosen, leaves
+from drasrl_bench.episodes.naming import PluginChoice, leaves
 from drasrl_bench.episodes.roles import OBSERVED
 from drasrl_bench.episodes.slicing import keep_rows
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Layout, Spaces
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Columns:
     """Arrays by role. Whoever uses a large one pops it, so that its memory is free as early as can be."""
 
     arrays: dict[str, np.ndarray]
-    names: Chosen
+    names: PluginChoice
     lines: np.ndarray | None = None
     blocks: np.ndarray | None = None
     """The steps in each block, where the arrays were stacked as (episodes, steps, …)."""
@@ -138,7 +138,7 @@ def _labels(table: Table, called: list[Any], name: str) -> np.ndarray:
     return codes
 
 
-def load_columns(table: Table, chosen: Chosen, spaces: Spaces) -> Columns:
+def load_columns(table: Table, chosen: PluginChoice, spaces: Spaces) -> Columns:
     labels = partial(_labels, table, called := list[Any]())
     loaded = {
         role: [np.atleast_1d(labels(name)) if role == "episode" else _numbers(table, name) for name in names]

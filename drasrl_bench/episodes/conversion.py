@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from drasrl_bench.envs.spaces import Layout, Spaces
 from drasrl_bench.episodes.formats.table import Misleading, check_size
 from drasrl_bench.episodes.naming import leaves
 from drasrl_bench.episodes.slicing import slices
-from drasrl_bench.spaces import Layout, Spaces
 
 
 def first_not_finite(array: np.ndarray) -> int | None:

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+from drasrl_bench.base import InputError, digest, file_digest
+from drasrl_bench.base.transactions import LOCK
 from drasrl_bench.episodes.formats import sources
-from drasrl_bench.errors import InputError
-from drasrl_bench.files import digest, file_digest
-from drasrl_bench.publishing import LOCK
 
 
 def demos_digest(path: Path) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from natsort import natsorted
 
+from drasrl_bench.base import InputError
+from drasrl_bench.envs.spaces import Layout
 from drasrl_bench.episodes.roles import OBSERVED, ROLE_OF, SPELLINGS, fold
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Layout
 
-Chosen = dict[str, list[str]]
+PluginChoice = dict[str, list[str]]
 """The names for each role. A part of a Dict observation has the role `observations.KEY`."""
 
 SHOWN_NAMES = 40
@@ -117,13 +117,13 @@ def _vector(role: str, names: Sequence[str]) -> list[str]:
     return _usual(role, names) or ([parts["state"]] if "state" in parts else [*parts.values()] * (len(parts) == 1))
 
 
-def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> Chosen:
+def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> PluginChoice:
     labelled = _parts(names, role, "/._ ")
     alone = {re.split("[/.]", name)[-1]: name for name in names if not name.startswith("next")} if bare else {}
     return {f"{role}.{key}": found for key in keys if (found := _called(key, labelled) or _called(key, alone))}
 
 
-def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: Chosen) -> Chosen:
+def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: PluginChoice) -> PluginChoice:
     if not keys:
         return {role: given[role] if role in given else _vector(role, names)}
     keyed = _by_key(role, keys, given.get(role, names), bare=role == "observations" or role in given)
@@ -142,7 +142,7 @@ def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: C
     )
 
 
-def _following(observed: Chosen, names: Sequence[str]) -> Chosen:
+def _following(observed: PluginChoice, names: Sequence[str]) -> PluginChoice:
     """`next_obs/speed` for `obs/speed`, if every chosen name has such a twin."""
     twins = {fold(_plain(name)): name for name in names}
     found = {
@@ -152,7 +152,7 @@ def _following(observed: Chosen, names: Sequence[str]) -> Chosen:
     return found if all(all(chosen) for chosen in found.values()) else {}
 
 
-def recognised(names: Sequence[str], mapping: Chosen) -> int:
+def recognised(names: Sequence[str], mapping: PluginChoice) -> int:
     """How many of the two roles that every file needs are among these names."""
     folded = {fold(re.split("/", name)[-1]) for name in names} | {fold(_plain(name)) for name in names}
     folded |= {name.rstrip("0123456789") for name in folded}
@@ -162,14 +162,14 @@ def recognised(names: Sequence[str], mapping: Chosen) -> int:
     )
 
 
-def unused(names: Sequence[str], chosen: Chosen) -> list[str]:
+def unused(names: Sequence[str], chosen: PluginChoice) -> list[str]:
     taken = {name for found in chosen.values() for name in found}
     return [name for name in names if name not in taken and name not in ("format", "frame_stack")]
 
 
-def choose(names: Sequence[str], mapping: Chosen, layout: Layout) -> Chosen:
+def choose(names: Sequence[str], mapping: PluginChoice, layout: Layout) -> PluginChoice:
     """The user's names for the roles in `mapping`, and the usual ones for the rest."""
-    keys, given = list(leaves(layout)), Chosen()
+    keys, given = list(leaves(layout)), PluginChoice()
     # A Tuple's keys are numbers, as those of columns are: `obs_0` is its first value, and `obs/0` its first part.
     by_part = _parts(names, "observations", "/") or any("." in role for role in mapping)
     if layout.kind == "tuple" and not by_part:
@@ -200,7 +200,7 @@ def choose(names: Sequence[str], mapping: Chosen, layout: Layout) -> Chosen:
     return {role: found for role, found in chosen.items() if found}
 
 
-def _advice(missing: list[str], names: Sequence[str], chosen: Chosen) -> str:
+def _advice(missing: list[str], names: Sequence[str], chosen: PluginChoice) -> str:
     flags = [flag(role, _parts(names, role, "/._ ").values() or ["NAMES"]) for role in missing]
     if not any(chosen[role] for role in SPELLINGS if role.startswith("episode") or role in (*_FLAGS, "step")):
         flags.append("and, if one numbers the episodes, --map episode=NAME")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import writing
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.files import writing
 
 FORMAT = 1
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import ValidationError, field_validator
 
+from drasrl_bench.base import InputError, suggest
+from drasrl_bench.base.settings import Settings
 from drasrl_bench.episodes.roles import OBSERVED, ROLE_OF, SPELLINGS, fold
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.settings import Settings
 
 _SEVERAL = (*OBSERVED, "actions", "terminated", "truncated")
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from drasrl_bench.base import InputError
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes import formats
 from drasrl_bench.episodes.assembly import Piece, assemble
 from drasrl_bench.episodes.formats import minari
 from drasrl_bench.episodes.formats.table import Misleading, Table, check_size
-from drasrl_bench.episodes.naming import Chosen, choose, flag, listing, unused
+from drasrl_bench.episodes.naming import PluginChoice, choose, flag, listing, unused
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.roles import fold
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import InputError
-from drasrl_bench.spaces import Spaces
 
 AS_WRITTEN = ReadOptions()
 
@@ -42,7 +42,7 @@ class Marks:
     held: HeldFlag | None
     unused: list[str]
     """Names with no role, one of which may mark them."""
-    names: Chosen
+    names: PluginChoice
     """Those of the `observations` and of the `actions`."""
 
 
@@ -103,7 +103,7 @@ def enough_memory(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _choose(table: Table, spaces: Spaces, options: ReadOptions) -> Chosen:
+def _choose(table: Table, spaces: Spaces, options: ReadOptions) -> PluginChoice:
     chosen = choose(list(table.sizes), options.names, spaces.layout)
     if table.lines is not None:
         # A column has an entry a step, so one that is called `lengths` or `indices` is about something else.
@@ -117,7 +117,7 @@ def _choose(table: Table, spaces: Spaces, options: ReadOptions) -> Chosen:
     return chosen
 
 
-def _done(chosen: Chosen) -> list[str]:
+def _done(chosen: PluginChoice) -> list[str]:
     """In a CSV, a column `done` says that the task ended the episode, unless it ended at the time limit."""
     return [name for name in chosen.get("truncated", []) if fold(name) == "done"]
 
@@ -128,7 +128,7 @@ def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list
     pieces, size, held, spare = list[Piece](), 0, list[HeldFlag](), dict[str, None]()
     for file, opener in files:
         with _at(file), opener(file, options.names) as tables:
-            choices: dict[tuple[str, ...], Chosen] = {}
+            choices: dict[tuple[str, ...], PluginChoice] = {}
             for table in tables:
                 if (names := tuple(table.sizes)) not in choices:
                     with _at(table.episode):
@@ -152,7 +152,7 @@ def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list
 
 
 @contextmanager
-def _with_names(table: Table, chosen: Chosen) -> Iterator[None]:
+def _with_names(table: Table, chosen: PluginChoice) -> Iterator[None]:
     """Arrays of the wrong shape may be the wrong arrays."""
     try:
         yield

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from drasrl_bench.envs.base import Act, Environment
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.collect import idle_actor, play
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 
 FITTED_STEPS, FEWEST_STEPS, MOST_VALUES = 8000, 80, 512
 SLOW_SHARE = 0.25
@@ -67,7 +67,7 @@ def find_rest(environment: Environment, noisy: Episodes, seed: int) -> Rest | No
 
     def drift(act: Act) -> float:
         rng, limit = np.random.default_rng(seed), min(TRIAL_STEPS, environment.time_limit)
-        with environment.tally.paused():
+        with environment.counter.paused():
             tried = play(environment, act, TRIAL_EPISODES, rng, time_limit=limit, sees="first").episodes
         moved = tried.states(tried.starts + tried.lengths - 1, reached=True) - tried.states(tried.starts)
         return float((np.abs(moved[:, watched]) / spread).max(axis=1).mean())

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from drasrl_bench.base import InputError
 from drasrl_bench.episodes.roles import fold
-from drasrl_bench.errors import InputError
 
 _NONE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0", "skipped": "nan"}

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from drasrl_bench.base import InputError
 from drasrl_bench.episodes.formats.table import refusing
 from drasrl_bench.episodes.naming import listing
 from drasrl_bench.episodes.reading import Demonstrations
 from drasrl_bench.episodes.roles import ROLE_OF, fold
 from drasrl_bench.episodes.score_sheets import ScoreSheet
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError
 
 FROM_THE_EPISODES = ("returns", "success")
 SIGNS = dict.fromkeys(("score", "scores", "rating", "ratings", "success", "issuccess"), 1) | {"rank": -1, "ranks": -1}

@@ -9,12 +9,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from drasrl_bench.base import InputError, JobError, describe, describe_with_line
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.copies import GymSimulator
-from drasrl_bench.episodes.collect import Underway, pack
+from drasrl_bench.envs.spaces import Spaces
+from drasrl_bench.episodes.collect import PartialEpisode, pack
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError, JobError, describe, describe_with_line
-from drasrl_bench.spaces import Spaces
 
 Controller = Callable[[gym.Env], Callable[[Any], Any]]
 """Called as each episode begins, it gives that episode's function from an observation to an action."""
@@ -48,11 +48,13 @@ def episodes_of(environment: Environment, controller: Controller, seed: int) -> 
     with closing(GymSimulator(environment.spec.id, [env], spaces, [seed], environment.spec.step_seconds)) as simulator:
         while True:
             first = spaces.mask(simulator.observations[0])
-            episode, act, ended = Underway(list(first) if stacked else [first]), controller(env), False
+            episode, act, ended = PartialEpisode(list(first) if stacked else [first]), controller(env), False
             while not ended:
                 actions = _action(act, env.latest, spaces, len(episode.actions) + 1)
                 outcome = simulator._step(actions)
-                episode.rows.append(spaces.mask(outcome.reached[0, -1] if stacked else outcome.reached[0]))
+                episode.rows.append(
+                    spaces.mask(outcome.next_observations[0, -1] if stacked else outcome.next_observations[0])
+                )
                 ended = episode.add(actions, outcome, 0)
             yield pack([episode], spaces.frame_stack, seed)
 

@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from drasrl_bench.spaces import rounded
+from drasrl_bench.envs.spaces import rounded
 
 
 @dataclass(frozen=True, eq=False)

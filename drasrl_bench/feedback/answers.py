@@ -15,10 +15,9 @@ from statistics import fmean
 
 import numpy as np
 
+from drasrl_bench.base import InputError, digest, file_digest, write_text
+from drasrl_bench.base.locks import locked
 from drasrl_bench.episodes.score_sheets import ScoreSheet
-from drasrl_bench.errors import InputError
-from drasrl_bench.files import digest, file_digest, write_text
-from drasrl_bench.locking import locked
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.errors import PassingError
-from drasrl_bench.files import digest, write_text
-from drasrl_bench.importing import named_function
-from drasrl_bench.locking import locked
-from drasrl_bench.opened import edited, hash_now, note_inputs, watching
+from drasrl_bench.base import PassingError, digest, write_text
+from drasrl_bench.base.locks import locked
+from drasrl_bench.sources.modules import named_function
+from drasrl_bench.sources.opened import edited, hash_now, note_inputs, watching
 
 
 class WatchedFunction:

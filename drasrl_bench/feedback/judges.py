@@ -10,13 +10,12 @@ from weakref import WeakKeyDictionary
 import gymnasium as gym
 import numpy as np
 
+from drasrl_bench.base import JobError, PassingError, describe_with_line, replacing
+from drasrl_bench.base.seeds import stream
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import JobError, PassingError, describe_with_line
 from drasrl_bench.feedback.answers import AnswerSheet
-from drasrl_bench.files import replacing
-from drasrl_bench.seeding import stream
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class WrittenJudge(Judge):
         if not name or question.for_verdict or not (file := self.sheet.file(name, ".npz")).exists():
             return None
         recording = npz.load(file)
-        self._environment.tally.steps += recording.episodes.step_count * question.played
+        self._environment.counter.steps += recording.episodes.step_count * question.played
         return recording
 
     def _keep(self, name: str, recording: Recording) -> None:

@@ -7,14 +7,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from drasrl_bench.base import InputError, write_text
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError
 from drasrl_bench.feedback.answers import AnswerSheet
 from drasrl_bench.feedback.judges import Question, WrittenJudge, episode_name
 from drasrl_bench.feedback.server import POLL_SECONDS, Refused, Server
 from drasrl_bench.feedback.views import Views
-from drasrl_bench.files import write_text
 
 
 class Person(WrittenJudge):

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any, Protocol
 
-from drasrl_bench.errors import InputError, require
+from drasrl_bench.base import InputError, require
 
 POLL_SECONDS = 0.5
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

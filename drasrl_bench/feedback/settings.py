@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from drasrl_bench.errors import InputError
-from drasrl_bench.importing import named_function
-from drasrl_bench.settings import Section
-from drasrl_bench.sources import source_files
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.base import InputError
+from drasrl_bench.base.settings import Section
+from drasrl_bench.envs.spaces import Spaces
+from drasrl_bench.sources.digests import source_files
+from drasrl_bench.sources.modules import named_function
 
 BUILT_IN = ("simulated", "person")
 

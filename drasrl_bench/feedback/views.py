@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import replacing, write_text
 from drasrl_bench.envs import filming
 from drasrl_bench.envs.base import Clip, Environment
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.feedback.answers import AnswerSheet
-from drasrl_bench.files import replacing, write_text
 
 VIDEO_SECONDS, MOST_IMAGES = 8, 120
 PLOTTED_VALUES, PLOTTED_STEPS = 12, 200

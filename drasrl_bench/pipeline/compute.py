@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from drasrl_bench.settings import Section
+from drasrl_bench.base.settings import Section
 
 
 class Compute(Section):

@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from drasrl_bench.feedback.answers import AnswerSheet, same_order
-from drasrl_bench.opened import edited
 from drasrl_bench.pipeline.node import World
+from drasrl_bench.sources.opened import edited
 
 SPREADSHEET_ROUNDING = 1e-5
 

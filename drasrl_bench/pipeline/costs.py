@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources, Trained, Trainer
-from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api import Backend, LearnerData, RewardLearner, RewardModel, Trained, Trainer
+from drasrl_bench.api.learner import Sources
+from drasrl_bench.base.settings import typed
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.settings import typed
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
 from drasrl_bench.training.envs import Problem

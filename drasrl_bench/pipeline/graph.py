@@ -5,14 +5,13 @@ from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
+from drasrl_bench.base import InputError, digest
+from drasrl_bench.base.settings import PluginKind, Resolved
 from drasrl_bench.envs.fingerprint import fingerprint
 from drasrl_bench.episodes.digests import demos_digest
-from drasrl_bench.errors import InputError
-from drasrl_bench.files import digest
 from drasrl_bench.pipeline.methods import SECTIONS, STAGES
-from drasrl_bench.pipeline.node import Chosen, Node, World
+from drasrl_bench.pipeline.node import Node, PluginChoice, World
 from drasrl_bench.pipeline.stage import Setup
-from drasrl_bench.settings import PluginKind, Resolved
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Blueprint:
     settings: Resolved
     portable: Resolved
     """The settings that decide its output, with a file named by its content rather than by where it lies."""
-    plugins: dict[PluginKind, Chosen]
+    plugins: dict[PluginKind, PluginChoice]
     baseline: str | None
     steps: int
     files: dict[str, str]
@@ -104,17 +103,17 @@ class Planner:
         plugins, files = {}, dict[str, str]()
         for section in step.sections:
             if kind := SECTIONS[section].plugin_kind:
-                offer = setup.offer(SECTIONS[section])
-                if what := offer.unsupported(setup.environment.spaces):
+                entry = setup.plugin(SECTIONS[section])
+                if what := entry.unsupported(setup.environment.spaces):
                     raise InputError(
-                        f"the {kind} '{offer.name}' does not support {what}, which this environment has. Give the"
+                        f"the {kind} '{entry.name}' does not support {what}, which this environment has. Give the"
                         " method the environments that it can run as only: […]."
                     )
-                plugins[kind] = Chosen(section, offer.name, offer.fingerprint, offer.source)
+                plugins[kind] = PluginChoice(section, entry.name, entry.fingerprint, entry.source)
             for key, paths in SECTIONS[section].files(settings[section], setup.environment.spec.search_path).items():
                 files |= (hashes := {str(path): self._file_digest(path) for path in paths})
                 portable[section] = _by_content(portable[section], key, hashes)
-        baseline = baseline if stage.pays else None
+        baseline = baseline if stage.uses_rule else None
         sha = digest([name, stage.source(), place, portable, [astuple(one) for one in plugins.values()], baseline])
         return Blueprint(step.inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files, sha)
 

@@ -7,22 +7,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from drasrl_bench.api.policy import Policy
+from drasrl_bench.api import Policy
+from drasrl_bench.base import InputError, counted, digest, require
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError, require
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
 from drasrl_bench.feedback.function import WatchedFunction
-from drasrl_bench.feedback.inquiry import AnswersChanged, Inquiry, verdict_episodes
 from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, WrittenJudge
 from drasrl_bench.feedback.person import Person
+from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule, verdict_episodes
 from drasrl_bench.feedback.settings import FeedbackSettings
-from drasrl_bench.files import digest
-from drasrl_bench.names import counted
 from drasrl_bench.pipeline.consulted import UsedAnswers
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.statistics import FEWEST_SEEDS
+from drasrl_bench.results.statistics import FEWEST_SEEDS
 from drasrl_bench.training.logbook import Logbook
 
 T = TypeVar("T")
@@ -84,7 +82,7 @@ def with_a_judge(
     demos: Recording,
     steps: int,
     for_verdict: bool,
-    train: Callable[[Inquiry], T],
+    train: Callable[[QuerySchedule], T],
 ) -> T:
     """What `train` gives. It starts again if an answer is changed, so that nothing is left of the earlier one."""
 
@@ -96,13 +94,13 @@ def with_a_judge(
     try:
         while trained is None:
             try:
-                trained = train(inquiry := Inquiry(settings, judge, demos, record, steps, each))
+                trained = train(queries := QuerySchedule(settings, judge, demos, record, steps, each))
             except AnswersChanged:
                 task.observer.note("a score was changed, so training starts again. Your answers are kept.")
                 task.drop_checkpoints()
-                task.logbook, task.environment.tally.steps = Logbook(), 0
+                task.logbook, task.environment.counter.steps = Logbook(), 0
     finally:
         judge.close(trained is not None)
     if isinstance(judge, WrittenJudge):
-        task.consulted.answers = UsedAnswers(job=judge.sheet.job, judge=judge.sheet.judge, scores=inquiry.used())
+        task.consulted.answers = UsedAnswers(job=judge.sheet.job, judge=judge.sheet.judge, scores=queries.used())
     return trained

@@ -6,7 +6,7 @@ import numpy as np
 
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.reporting.results import Measure, Played
+from drasrl_bench.results.files import Measure, Played
 
 MOST_MEASURES = 32
 

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
+from drasrl_bench.base.settings import Section
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.stage import Method, Stage
-from drasrl_bench.settings import Section
 from drasrl_bench.training.reward import constant_reward, true_reward
 
 LEARNED = Method(("demos", "bc", "ranked", "reward", "unseen", "quality", "policy", "evaluation"))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from drasrl_bench.base.settings import PluginKind, Resolved
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.fingerprint import Fingerprint
-from drasrl_bench.settings import PluginKind, Resolved
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class World:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class PluginChoice:
     """The plugin that a section names."""
 
     section: str
@@ -54,7 +54,7 @@ class Node:
     world: World
     inputs: dict[str, "Node"]
     settings: Resolved
-    plugins: dict[PluginKind, Chosen]
+    plugins: dict[PluginKind, PluginChoice]
     baseline: str | None
     steps: int
     """The steps of RL that it holds, at most."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from drasrl_bench.files import bundled
+from drasrl_bench.base import bundled
 from drasrl_bench.pipeline.node import Node
 
 _RECORDING = ("count", "target_return", "tolerance", "steps", "attempts")

@@ -8,14 +8,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args, get_type_
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.learner import RewardLearner
-from drasrl_bench.discovery.registry import Offer, Registry
+from drasrl_bench.api import Backend, RewardLearner
+from drasrl_bench.base import write_text
+from drasrl_bench.base.settings import Resolved, Section, SectionT, typed
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.files import write_text
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.settings import Resolved, Section, SectionT, typed
-from drasrl_bench.sources import run_source
+from drasrl_bench.plugins.registry import PluginEntry, Registry
+from drasrl_bench.sources.digests import run_source
 from drasrl_bench.training.reward import Rule
 
 
@@ -39,16 +38,16 @@ class Setup:
     def section(self, model: type[SectionT]) -> SectionT:
         return typed(model, self.settings)
 
-    def offer(self, model: type[Section]) -> Offer:
+    def plugin(self, model: type[Section]) -> PluginEntry:
         """The plugin that a section chooses."""
         assert model.plugin_kind
         return self.registry.get(model.plugin_kind, self.settings[model.section][model.plugin_kind])
 
     def learner(self, model: type[Section]) -> type[RewardLearner]:
-        return self.offer(model).cls
+        return self.plugin(model).cls
 
     def backend(self, model: type[Section]) -> type[Backend]:
-        return self.offer(model).cls
+        return self.plugin(model).cls
 
 
 def _stage_name(cls: type) -> str:
@@ -101,7 +100,7 @@ class Stage(ABC):
     """A run that stops after it has something to put in a result."""
     learning: ClassVar[bool] = False
     """Its environment steps are the method's, and not the harness's own, spent on demonstrations or on measuring."""
-    pays: ClassVar[bool] = False
+    uses_rule: ClassVar[bool] = False
     """It uses `Method.reward`, which is then part of its key."""
 
     @abstractmethod

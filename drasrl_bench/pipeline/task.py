@@ -7,27 +7,25 @@ from typing import Any
 import numpy as np
 import torch
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.learner import RewardLearner
+from drasrl_bench.api import Backend, Policy, RewardLearner, RewardModel
 from drasrl_bench.api.plugin import Plugin
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.reward_model import RewardModel
-from drasrl_bench.discovery.registry import Registry
-from drasrl_bench.discovery.restoring import restore
+from drasrl_bench.base import JobError
+from drasrl_bench.base.seeds import stream
+from drasrl_bench.base.settings import PluginKind, Settings
 from drasrl_bench.envs.base import Clip, Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import JobError
+from drasrl_bench.models.restore import restore
+from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, save_weights
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.node import Node
-from drasrl_bench.seeding import stream
-from drasrl_bench.settings import PluginKind, Settings
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.training.agent import require_finite
 from drasrl_bench.training.logbook import Logbook
 from drasrl_bench.training.reward import Rule
 from drasrl_bench.training.stage_run import Machine, Observer, StageRun
-from drasrl_bench.training.weights import Header, Witness, outputs_of, require_finite, save_weights
 
-WITNESS_STEPS = {"vectors": 32, "frames": 3}
+REFERENCE_STEPS = {"vectors": 32, "frames": 3}
 
 
 @dataclass
@@ -50,10 +48,10 @@ class Task:
 
     def _plugin(self, kind: PluginKind) -> Any:
         chosen = self.node.plugins[kind]
-        offer, values = self.registry.get(kind, chosen.name), self.node.settings[chosen.section]
-        if (offer.fingerprint, offer.source) != (chosen.fingerprint, chosen.source):
-            raise JobError(f"The {kind} '{offer.name}' was edited after this command began. Run the command again.")
-        return offer.cls(offer.cls.Config(**{key: values[key] for key in offer.cls.Config.model_fields}))
+        entry, values = self.registry.get(kind, chosen.name), self.node.settings[chosen.section]
+        if (entry.fingerprint, entry.source) != (chosen.fingerprint, chosen.source):
+            raise JobError(f"The {kind} '{entry.name}' was edited after this command began. Run the command again.")
+        return entry.cls(entry.cls.Config(**{key: values[key] for key in entry.cls.Config.model_fields}))
 
     def learner(self) -> RewardLearner:
         return self._plugin("learner")
@@ -85,18 +83,18 @@ class Task:
             made_by = {"kind": kind, "plugin": maker.name, "fingerprint": self.node.plugins[kind].fingerprint}
         config = (maker.config if isinstance(maker, Plugin) else maker).model_dump(mode="json")
         header = Header(config=config, spaces=spaces, env=self.environment.spec, **made_by)
-        save_weights(path := self.folder / f"{name}.safetensors", module.state_dict(), header, self._witness(module))
+        save_weights(path := self.folder / f"{name}.safetensors", module.state_dict(), header, self._reference(module))
         return path
 
-    def _witness(self, module: Policy | RewardModel) -> Witness:
+    def _reference(self, module: Policy | RewardModel) -> ReferenceOutputs:
         """On steps of random play, so that a model that is passed on holds none of the user's demonstrations."""
-        environment, rng = self.environment, self.rng("witness")
-        limit = min(WITNESS_STEPS["frames" if environment.spaces.image_shapes else "vectors"], environment.time_limit)
-        with environment.tally.paused():
+        environment, rng = self.environment, self.rng("reference")
+        limit = min(REFERENCE_STEPS["frames" if environment.spaces.image_shapes else "vectors"], environment.time_limit)
+        with environment.counter.paused():
             episodes = play(environment, random_actor(environment.spaces, rng), 1, rng, time_limit=limit).episodes
         steps = np.arange(episodes.step_count)
         inputs = torch.as_tensor(episodes.states(steps)), torch.as_tensor(episodes.actions)
-        return Witness(*inputs, outputs_of(module, *inputs))
+        return ReferenceOutputs(*inputs, outputs_of(module, *inputs))
 
     def record(self, policy: Policy, count: int, rng: np.random.Generator, drawn: bool = True) -> Recording:
         """Episodes of a policy that may be in the middle of its training: with drawn actions, or its most likely."""

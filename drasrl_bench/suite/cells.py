@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.base import InputError, short_name, suggest
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.names import short_name
 from drasrl_bench.pipeline.stage import Setup
-from drasrl_bench.reporting.results import Listing
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.results.files import Listing
 from drasrl_bench.suite.layering import Resolver, require_effect
 from drasrl_bench.suite.loading import ENV_KEYS, MAX_JOBS, Suite
 from drasrl_bench.suite.located import Located, Place

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.errors import InputError
-from drasrl_bench.files import safe_name
+from drasrl_bench.base import InputError, safe_name
 from drasrl_bench.suite.loading import Suite
 from drasrl_bench.suite.writing import flatten, layers_of
 

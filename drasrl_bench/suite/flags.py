@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from drasrl_bench.base import InputError
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
-from drasrl_bench.errors import InputError
 from drasrl_bench.suite.loading import ENV_KEYS
 from drasrl_bench.suite.located import Located, Place, plain, read_assignments
 from drasrl_bench.suite.validation import check_keys, validate

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.discovery.registry import Registry
+from drasrl_bench.base import InputError, digest, say, suggest
+from drasrl_bench.base.settings import Resolved, Section, typed
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.bounds import bounds_for, may_be_token
 from drasrl_bench.episodes.reading import locate, read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.files import digest
-from drasrl_bench.messages import say
 from drasrl_bench.pipeline.graph import outline
 from drasrl_bench.pipeline.methods import SECTIONS, method_of
 from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.pipeline.stages.demos import DemosSettings
-from drasrl_bench.settings import Resolved, Section, typed
+from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from drasrl_bench.errors import InputError, suggest
-from drasrl_bench.files import bundled, safe_name
+from drasrl_bench.base import InputError, bundled, safe_name, suggest
+from drasrl_bench.base.settings import Seed, Settings
 from drasrl_bench.pipeline.methods import BASELINES, SECTIONS
-from drasrl_bench.reporting.results import Headline
-from drasrl_bench.settings import Seed, Settings
+from drasrl_bench.results.files import Headline
 from drasrl_bench.suite import sweeps
 from drasrl_bench.suite.located import Assignments, Located, Place, read_assignments, read_yaml
 from drasrl_bench.suite.slurm_settings import SlurmSettings

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from drasrl_bench.errors import InputError
+from drasrl_bench.base import InputError
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

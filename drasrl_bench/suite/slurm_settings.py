@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from drasrl_bench.settings import Settings
+from drasrl_bench.base.settings import Settings
 
 
 class SlurmSettings(Settings):

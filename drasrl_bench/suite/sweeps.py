@@ -5,9 +5,9 @@ import json
 import math
 from typing import Any
 
-from drasrl_bench.errors import InputError
+from drasrl_bench.base import InputError
+from drasrl_bench.base.seeds import stream
 from drasrl_bench.pipeline.methods import SECTIONS
-from drasrl_bench.seeding import stream
 from drasrl_bench.suite.located import Located, Place, nest, plain
 from drasrl_bench.suite.validation import check_keys
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from drasrl_bench.errors import InputError, suggest
+from drasrl_bench.base import InputError, suggest
 from drasrl_bench.suite.located import Located, plain
 
 ModelT = TypeVar("ModelT", bound=BaseModel)

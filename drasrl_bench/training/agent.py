@@ -4,13 +4,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Annotated, Literal
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.reporting.results import Curve
-from drasrl_bench.settings import Paper, Section, Steps
+import torch
+from torch import nn
+
+from drasrl_bench.api import Backend, Policy
+from drasrl_bench.base import JobError
+from drasrl_bench.base.settings import Paper, Section, Steps
+from drasrl_bench.results.files import Curve
 from drasrl_bench.training.envs import BackendEnv, Problem, RewardedEnv
 from drasrl_bench.training.stage_run import PluginRun, StageRun, StopTraining
-from drasrl_bench.training.weights import require_finite
 
 _SHORTER = "A shorter wait. On Atari the paper says 50M frames, and D-REX's code runs 50M steps."
 _FROM_THE_CLONE = "From the clone, RL is less apt to settle on a poor gait or to exploit the reward."
@@ -27,6 +29,12 @@ class PolicySettings(Section):
     """With `bc`, the policy is first fitted to act as the clone does in the ranked episodes' states."""
 
 
+def require_finite(module: nn.Module) -> None:
+    for name, tensor in module.named_parameters():
+        if not torch.isfinite(tensor).all():
+            raise JobError(f"Training diverged: the weights '{name}' are NaN or infinite.")
+
+
 def train_agent(
     backend: Backend, policy: Policy, problem: Problem, run: StageRun, watch: Callable[[int], None] | None = None
 ) -> Curve:
@@ -39,7 +47,7 @@ def train_agent(
             watch(done)
 
     with closing(RewardedEnv(problem, backend, run)) as env:
-        run.parts |= {"policy": policy, "env": env, "tally": problem.environment.tally}
+        run.parts |= {"policy": policy, "env": env, "counter": problem.environment.counter}
         run.after_update, seen = after_update, BackendEnv(env)
         if not env.can_be_saved:
             run.inexact = "this environment's state cannot be saved, so its episodes began anew"

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.stepping import CloningPenalty
+from drasrl_bench.api import CloningPenalty, Policy
+from drasrl_bench.base.settings import Paper, Section
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.settings import Paper, Section
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.reward import TrainingReward
 

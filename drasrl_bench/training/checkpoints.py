@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from drasrl_bench.files import replacing
+from drasrl_bench.base import replacing
 
 _NUMPY: list[Any] = [
     bytes,

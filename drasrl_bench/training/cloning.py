@@ -10,13 +10,12 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from drasrl_bench.api.networks import Convolutions, encoded, mlp, observation_encoder
-from drasrl_bench.api.plugin_run import Run
-from drasrl_bench.api.policy import Policy
+from drasrl_bench.api import Policy, Run, mlp, observation_encoder
+from drasrl_bench.api.networks import Convolutions, encoded
 from drasrl_bench.api.resident import states_on
+from drasrl_bench.base.settings import Paper, Section
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.settings import Paper, Section
-from drasrl_bench.spaces import Spaces
 
 VALIDATE_EVERY = 500
 PATIENCE = 6

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from drasrl_bench.reporting.results import Curve
+from drasrl_bench.results.files import Curve
 
 POINTS, FEWEST_POINTS = 50, 2
 

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api.networks import Normalizer
-from drasrl_bench.api.sampling import bradley_terry, ranked_pairs, sample_windows
+from drasrl_bench.api import Normalizer, bradley_terry, ranked_pairs, sample_windows
 from drasrl_bench.episodes.types import Episodes
 
 MEMBERS, WIDTH = 5, 64

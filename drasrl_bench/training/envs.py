@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.stepping import BatchedEnv, CloningPenalty, Replay, TrainingEnv, Transition
+from drasrl_bench.api import Backend, BatchedEnv, CloningPenalty, Policy, Replay, TrainingEnv, Transition
+from drasrl_bench.base import JobError
+from drasrl_bench.base.seeds import draw_seeds, stream
 from drasrl_bench.envs.base import Environment, Outcome
+from drasrl_bench.envs.spaces import blank
 from drasrl_bench.episodes.collect import add_noise
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import JobError
-from drasrl_bench.seeding import draw_seeds, stream
-from drasrl_bench.spaces import blank
 from drasrl_bench.training.curve import ReturnCurve
-from drasrl_bench.training.labelling import Labeller
-from drasrl_bench.training.moving import Mover
-from drasrl_bench.training.refreshing import Refresher
+from drasrl_bench.training.device_cache import DeviceCache
+from drasrl_bench.training.labeller import Labeller
+from drasrl_bench.training.refresher import Refresher
 from drasrl_bench.training.replay import StoredSteps
 from drasrl_bench.training.reward import Rule, TrainingReward, true_reward
 from drasrl_bench.training.rounds import Rounds
@@ -65,7 +63,7 @@ class PlainEnv(BatchedEnv):
         outcome = self._carry_out(actions)
         terminated = outcome.terminated if outcome.life_lost is None else outcome.terminated | outcome.life_lost
         return Transition(
-            self._shown(outcome.observations), self._shown(outcome.reached), terminated, outcome.truncated
+            self._shown(outcome.observations), self._shown(outcome.next_observations), terminated, outcome.truncated
         )
 
     def _carry_out(self, actions: np.ndarray) -> Outcome:
@@ -84,7 +82,7 @@ class RewardedEnv(PlainEnv):
         self.problem, self.curve, self._threads = problem, ReturnCurve(count, run.steps), run.machine.simulator_threads
         self._levels = np.resize(problem.noise_levels, count) if len(problem.noise_levels) else None
         self._pending: list[tuple[np.ndarray, np.ndarray, Outcome]] = []
-        self._move, self.replays, self._uncollected = Mover(run.device), backend.replay, False
+        self._move, self.replays, self._uncollected = DeviceCache(run.device), backend.replay, False
         learned = problem.reward if isinstance(problem.reward, TrainingReward) else None
         self.stored, self._refresher = StoredSteps(self.spaces, learned), None
         if learned:
@@ -121,7 +119,7 @@ class RewardedEnv(PlainEnv):
         if self._uncollected:
             raise JobError("The reward has changed, and the backend went on without taking env.relabelled().")
         before, taken, outcomes = (list(column) for column in zip(*pending, strict=True))
-        actions, reached = np.array(taken), [outcome.reached for outcome in outcomes]
+        actions, reached = np.array(taken), [outcome.next_observations for outcome in outcomes]
         true = np.array([outcome.rewards for outcome in outcomes])
         terminated = np.array([outcome.terminated for outcome in outcomes])
         ended = terminated | [outcome.truncated for outcome in outcomes]

@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from drasrl_bench.api.backend import Backend
-from drasrl_bench.api.learner import RewardLearner, Sources, Trained, Trainer
-from drasrl_bench.api.reward_model import RewardModel
-from drasrl_bench.api.stepping import BatchedEnv, RewardFreeEnv
+from drasrl_bench.api import Backend, BatchedEnv, RewardFreeEnv, RewardLearner, RewardModel, Trained, Trainer
+from drasrl_bench.api.learner import Sources
+from drasrl_bench.base.seeds import stream
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import Noise, play
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.seeding import stream
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import PlainEnv, Problem
 from drasrl_bench.training.reward import TrainingReward

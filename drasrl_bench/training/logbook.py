@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from drasrl_bench.reporting.results import Series
+from drasrl_bench.results.files import Series
 
 MOST_POINTS = 64
 

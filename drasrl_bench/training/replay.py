@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from drasrl_bench.api.stepping import Replay
+from drasrl_bench.api import Replay
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.reward import Labels, TrainingReward, as_arrays
 
 
@@ -54,7 +54,7 @@ class StoredSteps(Replay):
         return self._columns["following"][: self._size]
 
     def states(self, steps: np.ndarray, reached: bool = False) -> np.ndarray:
-        return self._observations[self._columns["reached" if reached else "before"][steps]]
+        return self._observations[self._columns["next" if reached else "before"][steps]]
 
     def add(
         self, before: Any, actions: np.ndarray, reached: Any, terminated: np.ndarray, ended: np.ndarray, rewards: Any
@@ -72,11 +72,11 @@ class StoredSteps(Replay):
             "rewards": np.ravel(rewards).astype(np.float32),
             "previous": np.where(first, steps, previous),
             "following": np.full(len(steps), -1),
-            "reached": self._rows + np.arange(len(steps)),
+            "next": self._rows + np.arange(len(steps)),
             "before": self._rows + len(steps) + first.cumsum() - 1,
         }
         self._columns = {name: _appended(self._columns.get(name), self._size, values) for name, values in new.items()}
-        self._columns["before"][steps[~first]] = self._columns["reached"][previous[~first]]
+        self._columns["before"][steps[~first]] = self._columns["next"][previous[~first]]
         self._columns["following"][previous[~first]] = steps[~first]
         self._observations = _appended(self._observations, self._rows, rows)
         self._size, self._rows = self._size + len(steps), self._rows + len(rows)

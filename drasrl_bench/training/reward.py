@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api.reward_model import RewardModel, checked
+from drasrl_bench.api import RewardModel
+from drasrl_bench.api.reward_model import checked
+from drasrl_bench.base import JobError
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
-from drasrl_bench.spaces import Spaces
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.shaping import Shaping
 

@@ -7,12 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from drasrl_bench.api.judged import Judged
-from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Sources
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api import Judged, LearnerData, Policy, Recent, RewardLearner, RewardModel
+from drasrl_bench.api.learner import Sources
+from drasrl_bench.base import JobError
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import JobError
 from drasrl_bench.training.shaping import Shaping, ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 

@@ -8,9 +8,9 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
-from drasrl_bench.api.judged import Judged
-from drasrl_bench.settings import Paper, Section
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.api import Judged
+from drasrl_bench.base.settings import Paper, Section
+from drasrl_bench.envs.spaces import Spaces
 
 AUTO_OFFSET = 2.0
 

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from drasrl_bench.api.networks import FrameEncoder
-from drasrl_bench.api.plugin_run import ModuleT, PartT, Run
-from drasrl_bench.errors import JobError
-from drasrl_bench.seeding import global_state, set_global_state
+from drasrl_bench.api import FrameEncoder, Run
+from drasrl_bench.api.plugin_run import ModuleT, PartT
+from drasrl_bench.base import JobError
+from drasrl_bench.base.seeds import global_state, set_global_state
 from drasrl_bench.training.checkpoints import Stateful, load_state, save_state
 from drasrl_bench.training.logbook import Logbook
 

@@ -8,16 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from drasrl_bench.api import (
-    JobError,
-    LearnerData,
-    Paper,
-    RewardLearner,
-    Run,
-    Spaces,
-    bradley_terry,
-    sample_windows,
-)
+from drasrl_bench.api import JobError, LearnerData, Paper, RewardLearner, Run, Spaces, bradley_terry, sample_windows
 from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 from drasrl_learners.transformer import TransformerReward
@@ -25,6 +16,7 @@ from drasrl_learners.transformer import TransformerReward
 _UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
 _LABELS = Paper("Otherwise the distance loss grows with the queues, and drowns the rank loss.", False, False)
 _EFFORT = Paper("Actions show the effort spent, which states do not.", False, True)
+_ONE_HEAD = "With one head it is a second linear map after that of the values, so the model can express no more."
 _SOONER = "Fewer, larger updates take less time."
 
 
@@ -98,6 +90,8 @@ class DRASRL(RewardLearner):
         """Of Adam."""
         weight_decay: Annotated[float, Paper("The paper's leaves the reward nearly linear.", 0.01)] = Field(0.01, ge=0)
         """Of Adam."""
+        output_projection: Annotated[bool, Paper(_ONE_HEAD, True, True)] = False
+        """Give the attention its output projection."""
         unit_features: Annotated[bool, _UNIT] = True
         """Scale a window's features to length 1 in the distance loss."""
         normalize_labels: Annotated[bool, _LABELS] = True
@@ -115,7 +109,14 @@ class DRASRL(RewardLearner):
     def build(self, spaces: Spaces) -> TransformerReward | Rises:
         config = self.config
         actions = not spaces.discrete if config.actions == "continuous" else config.actions
-        return rising(lambda seen: self.Model(seen, config.context, actions, config.width), spaces, config.rise_window)
+
+        def transformer(seen: Spaces) -> TransformerReward:
+            model = self.Model(seen, config.context, actions, config.width)
+            if config.output_projection:
+                model.output = nn.Linear(config.width, config.width, bias=False)
+            return model
+
+        return rising(transformer, spaces, config.rise_window)
 
     def loss(self, batch: Batch) -> Tensor:
         """Eq. 10. Override this for a variant with another loss."""

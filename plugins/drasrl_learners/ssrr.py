@@ -26,6 +26,8 @@ GENERATOR_NOISE = (0, 0, 0, 0, 0, 0.05, 0.1, 0.15, 0.2, 0.25)
 NOISY_AIRL = AIRL.Config(hidden=(32, 32), actions=False, standardize=False, spectral_norm=False, batch_size=32, gamma=1)
 TARGET_SCALE = 10
 INITIAL_DEVIATION = 0.001
+_ON_POLICY = "The discriminator's logit takes its steps to be of the present policy."
+_FALLS = "Its authors' Hopper never falls. Ours does, and the steps of a quick fall would earn the most."
 
 
 def sigmoid(noise: np.ndarray, height: float, slope: float, middle: float, floor: float) -> np.ndarray:
@@ -33,17 +35,14 @@ def sigmoid(noise: np.ndarray, height: float, slope: float, middle: float, floor
     return height * (0.5 + 0.5 * np.tanh(slope * (noise - middle) / 2)) + floor
 
 
-def fit_sigmoid(levels: np.ndarray, returns: np.ndarray) -> np.ndarray:
-    """c, k, x₀ and y₀ of the least-squares sigmoid through the levels' returns, scaled to [0, 1].
-
-    It can only fall, which is the method's premise: one that rose would make the noisiest play the best.
-    """
+def fit_sigmoid(levels: np.ndarray, returns: np.ndarray, falling: bool = True) -> np.ndarray:
+    """c, k, x₀ and y₀ of the least-squares sigmoid through the levels' returns, scaled to [0, 1]."""
     from scipy.optimize import least_squares  # slow to import, and few commands need it
 
     if not np.ptp(returns):
         raise JobError("Noisy-AIRL's reward is the same at every noise level, so there is no curve to fit.")
     scaled = (returns - returns.min()) / np.ptp(returns)
-    bounds = [0, -np.inf, -np.inf, -np.inf], [np.inf, 0, np.inf, np.inf]
+    bounds = [0, -np.inf, -np.inf, -np.inf], [np.inf, 0 if falling else np.inf, np.inf, np.inf]
     return least_squares(lambda values: sigmoid(levels, *values) - scaled, [1.0, -5.0, 0.5, 0.0], bounds=bounds).x
 
 
@@ -74,6 +73,14 @@ class SSRR(RewardLearner):
             0.01, ge=0
         )
         """The weight of the generator's entropy bonus, if the backend has an entropy_weight."""
+        airl_memory: Annotated[int, Paper(_ON_POLICY, "500 episodes")] = Field(1, ge=1)
+        """Rollouts that Noisy-AIRL's discriminator learns from."""
+        shaped_returns: Annotated[bool, Paper("Otherwise an early success counts as a poor episode.", False)] = True
+        """Fit the curve to the generator's shaped returns, and not to the sums of its raw reward."""
+        falling_curve: Annotated[bool, Paper("A rising curve would make the noisiest play the best.", False)] = True
+        """Let the curve only fall as noise rises."""
+        per_time_limit: Annotated[bool, Paper(_FALLS, False)] = True
+        """A step's target is the curve's value over the time limit, and not over its own episode's length."""
         episodes: int | None = Field(None, ge=1)
         """Episodes of the generator at each of ranked.noise_levels. Without it, ranked.episodes."""
         members: int = Field(3, ge=1)
@@ -108,18 +115,20 @@ class SSRR(RewardLearner):
         return model
 
     def fit(self, model: Ensemble, data: LearnerData, run: Run) -> None:
-        config, ranked, airl = self.config, data.ranked, AIRL(NOISY_AIRL)
+        config, ranked = self.config, data.ranked
+        airl = AIRL(NOISY_AIRL.model_copy(update={"memory": config.airl_memory}))
         assert ranked.noise_levels is not None and ranked.still is not None
-        settings = {"entropy_weight": config.airl_entropy}
-        generator = data.trainer.train(airl.build(data.env.spaces), config.airl_steps, airl, GENERATOR_NOISE, settings)
+        settings, first = {"entropy_weight": config.airl_entropy}, airl.build(data.env.spaces)
+        generator = data.trainer.train(first, config.airl_steps, airl, GENERATOR_NOISE, settings)
         levels, counts = np.unique(ranked.noise_levels[~ranked.still], return_counts=True)
         played = data.env.rollouts(
             lambda states: generator.policy.act(states, run.rng), levels.repeat(config.episodes or counts)
         )
         # g has no zero of its own. Shaping gives it one, by whether an ending is a failure or a success.
-        totals = played.totals(generator.rewards(played))
+        totals = played.totals((generator.rewards if config.shaped_returns else first.eval().label)(played))
         returns = np.array([totals[played.noise_levels == level].mean() for level in levels])
-        self.regress(model, played, ranked.select(ranked.still), fit_sigmoid(levels, returns), data.env.time_limit, run)
+        curve = fit_sigmoid(levels, returns, config.falling_curve)
+        self.regress(model, played, ranked.select(ranked.still), curve, data.env.time_limit, run)
 
     def regress(
         self, model: Ensemble, played: Episodes, still: Episodes, curve: np.ndarray, time_limit: int, run: Run
@@ -136,7 +145,7 @@ class SSRR(RewardLearner):
                 chosen = rng.integers(len(episodes), size=config.snippets)
                 snippets = sample_snippets(episodes, chosen, rng.integers(50, 500, config.snippets), rng)
                 lengths = snippets.mask.sum(axis=1)
-                targets = worth[chosen] * lengths / time_limit
+                targets = worth[chosen] * lengths / (time_limit if config.per_time_limit else episodes.lengths[chosen])
             rows, samples = rng.integers(config.snippets, size=config.batch_size), config.snippet_samples
             # One step from each of equal parts of the snippet.
             parts = (np.arange(samples) + rng.random((len(rows), samples))) / samples

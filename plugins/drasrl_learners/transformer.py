@@ -26,6 +26,8 @@ class TransformerReward(RewardModel):
         self.normalizer = Normalizer.of(spaces)
         self.embedding = StepEncoder(spaces, width, uses_actions)
         self.projection = nn.Linear(width, 3 * width)
+        self.output: nn.Module = nn.Identity()
+        """The paper's Wᴼ, if `reward.output_projection` asks for it."""
         self.feed_forward = mlp([width, 2 * width, width])
         self.omega = nn.Linear((1 + uses_actions) * width, 1, bias=False)
 
@@ -43,7 +45,7 @@ class TransformerReward(RewardModel):
             windows = windows + torch.cat([self.positions, self.positions @ self.projection.weight.T], dim=1)[:, None]
         tokens, queries, keys, values = windows.flatten(1, 2).chunk(4, dim=2)
         first = -steps * windows.shape[2]
-        attended = tokens[:, first:] + attention(queries[:, first:], keys, values)
+        attended = tokens[:, first:] + self.output(attention(queries[:, first:], keys, values))
         return (attended + self.feed_forward(attended)).reshape(len(windows), steps, -1)
 
     def score(self, windows: Tensor) -> Tensor:

@@ -12,13 +12,13 @@ from gymnasium.spaces import Box, Dict, Discrete
 import drasrl_bench
 from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench.api import FrameEncoder, Normalizer, observation_encoder
+from drasrl_bench.commands.inspect import probes
 from drasrl_bench.envs import gym_spaces
 from drasrl_bench.envs.gym_spaces import layout_of
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.conversion import convert_observations
-from drasrl_bench.shipping import probes
-from drasrl_bench.spaces import Spaces
+from drasrl_bench.models.weights import outputs_of
 from drasrl_bench.training.cloning import Clone, CloneSettings
-from drasrl_bench.training.weights import outputs_of
 from drasrl_learners import AIRL, DRASRL, DREX, GAIL, SSRR, TREX, Progress
 from support import QUICKLY, environment, random_play
 

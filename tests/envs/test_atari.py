@@ -6,7 +6,7 @@ from drasrl_bench.training.objective_env import PlainEnv
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play
-from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.labeller import Labeller
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_learners import DRASRL
 from support import cells, environment, random_play, run_here, tiny_suite
@@ -30,7 +30,7 @@ def test_the_score_changes_on_real_frames_and_the_masked_frames_do_not_show_it(g
     frames, scored_at = [], []
     while len(scored_at) < 2 or len(frames) < scored_at[-1] + 70:
         outcome = simulator.step(env.spaces.random_actions(1, rng))
-        frames.append(outcome.reached[0, -1])
+        frames.append(outcome.next_observations[0, -1])
         if outcome.rewards[0] and len(scored_at) < 2:
             scored_at.append(len(frames))
     # Q*bert's score blinks, so what counts is a picture of the score that was never seen before the points came.
@@ -148,8 +148,10 @@ def test_each_frame_is_stored_once_and_reads_back_as_the_stack_that_was_seen():
     for step, action in enumerate(episodes.actions):
         assert np.array_equal(episodes.states(np.array([step])), env.spaces.mask(simulator.observations))
         outcome = simulator.step(np.array([action]))
-        assert np.array_equal(episodes.states(np.array([step]), reached=True), env.spaces.mask(outcome.reached))
-    assert outcome.truncated[0] and not np.array_equal(outcome.reached, outcome.observations)
+        assert np.array_equal(
+            episodes.states(np.array([step]), reached=True), env.spaces.mask(outcome.next_observations)
+        )
+    assert outcome.truncated[0] and not np.array_equal(outcome.next_observations, outcome.observations)
 
 
 def test_the_paper_suite_has_no_sticky_actions():
@@ -163,7 +165,7 @@ def test_the_paper_suite_has_no_sticky_actions():
         theirs = AtariVectorEnv("pong", 1, repeat_action_probability=sticky)
         theirs.reset(seed=5)
         frames[sticky] = last_frame(lambda actions, theirs=theirs: theirs.step(actions)[0])
-    assert np.array_equal(last_frame(lambda actions: ours.step(actions).reached), frames[0.0])
+    assert np.array_equal(last_frame(lambda actions: ours.step(actions).next_observations), frames[0.0])
     assert not np.array_equal(frames[0.0], frames[0.25])
 
 

@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from drasrl_bench.base import JobError
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.toy import Cart
-from drasrl_bench.errors import JobError
-from drasrl_bench.running.store import Store
+from drasrl_bench.runner.store import Store
 from support import environment, random_play, tiny_suite
 
 FAULTS = {

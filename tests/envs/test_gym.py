@@ -2,9 +2,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from drasrl_bench.base import InputError
 from drasrl_bench.envs.toy import Cart
 from drasrl_bench.episodes.collect import play
-from drasrl_bench.errors import InputError
 from support import environment, random_play
 
 

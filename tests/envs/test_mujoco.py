@@ -23,7 +23,7 @@ def test_fast_path_equals_gymnasium_step_for_step_across_resets(name):
         outcome = ours.step(actions)
         for slot, one in enumerate(theirs):
             observation, reward, terminated, truncated, _ = one.step(actions[slot])
-            assert np.array_equal(outcome.reached[slot], np.float32(observation))
+            assert np.array_equal(outcome.next_observations[slot], np.float32(observation))
             assert outcome.rewards[slot] == reward
             assert (outcome.terminated[slot], outcome.truncated[slot]) == (terminated, truncated and not terminated)
             if terminated or truncated:

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 import drasrl_bench
+from drasrl_bench.base import InputError
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.gym_spaces import layout_of, spaces_of
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.errors import InputError
 from odd_spaces import KINDS, Echo, echo
 from support import SMALL, environment
 

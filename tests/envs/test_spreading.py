@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from drasrl_bench.errors import JobError
-from drasrl_bench.running.local import _rivals
+from drasrl_bench.base import JobError
+from drasrl_bench.runner.local import _rivals
 from support import environment, plan_of, random_play, tiny_suite
 
 SLOW = "odd_spaces:Slow-v0"

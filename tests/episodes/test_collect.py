@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from drasrl_bench.base.seeds import draw_seeds, stream
 from drasrl_bench.episodes.collect import add_noise, holding_actor
-from drasrl_bench.seeding import draw_seeds, stream
 from support import environment, random_play
 
 

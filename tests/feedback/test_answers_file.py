@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drasrl_bench.errors import InputError
+from drasrl_bench.base import InputError
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
 from drasrl_bench.pipeline.consulted import UsedAnswers
 from support import ROOT

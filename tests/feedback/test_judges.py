@@ -9,7 +9,7 @@ import pytest
 import drasrl_bench
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import read_answers
-from drasrl_bench.reporting.results import read_result
+from drasrl_bench.results.files import read_result
 from drasrl_bench.training.stage_run import Observer
 from support import SMALL, made_up_result, plan_of, run_here, tiny_suite, write
 

@@ -16,9 +16,9 @@ import pytest
 
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
-from drasrl_bench.feedback.inquiry import AnswersChanged, Inquiry
 from drasrl_bench.feedback.judges import Question
 from drasrl_bench.feedback.person import Person
+from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule
 from drasrl_bench.feedback.settings import FeedbackSettings
 from support import SMALL, environment, random_play, start, wait_until
 
@@ -92,10 +92,10 @@ def test_the_verdicts_questions_are_withdrawn_when_a_score_that_was_trained_on_c
     env, waits, seeds = environment(), [], itertools.count()
     with closing(person := Person(env, AnswerSheet(Path("out").resolve(), "job", "person"), "run", 12, 6, act)):
         settings, demos = FeedbackSettings(judge="person", answers=12, rounds=1), random_play(env, 3, 99)
-        inquiry = Inquiry(settings, person, demos, lambda *_: random_play(env, 1, next(seeds)), 100, 3)
-        assert inquiry.ask(0, None)
+        queries = QuerySchedule(settings, person, demos, lambda *_: random_play(env, 1, next(seeds)), 100, 3)
+        assert queries.ask(0, None)
         with pytest.raises(AnswersChanged):
-            inquiry.compare(None, None, np.random.default_rng(0))
+            queries.compare(None, None, np.random.default_rng(0))
 
 
 def test_a_tab_that_has_not_seen_a_score_does_not_overwrite_it():

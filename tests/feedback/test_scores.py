@@ -7,10 +7,10 @@ import pytest
 
 import drasrl_bench
 from drasrl_bench.api.judged import judged_by
+from drasrl_bench.base import InputError
 from drasrl_bench.envs import toy
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import read_scores
-from drasrl_bench.errors import InputError
 from support import SMALL, environment, write
 
 FORCES = np.linspace(-0.6, 0.2, 6)

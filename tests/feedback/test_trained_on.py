@@ -12,7 +12,7 @@ import pytest
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import read_answers
 from drasrl_bench.feedback.person import Person
-from drasrl_bench.reporting.summary import verdict_in_words
+from drasrl_bench.results.summary import verdict_in_words
 from drasrl_bench.training.stage_run import Observer
 from drasrl_learners import drasrl
 from support import plan_of, run_here, tiny_suite, write

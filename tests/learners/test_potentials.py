@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from drasrl_bench.api import Episodes, LearnerData, RewardModel
-from drasrl_bench.training.labelling import Labeller
+from drasrl_bench.training.labeller import Labeller
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import ShapingSettings
 from drasrl_bench.training.stage_run import PluginRun, StageRun

@@ -70,6 +70,23 @@ def test_it_learns_from_the_episodes_that_keep_still():
 
 def test_the_curve_never_rises():
     assert (np.diff(sigmoid(NOISE_LEVELS, *fit_sigmoid(NOISE_LEVELS, NOISE_LEVELS))) <= 0).all()
+    assert (np.diff(sigmoid(NOISE_LEVELS, *fit_sigmoid(NOISE_LEVELS, NOISE_LEVELS, falling=False))) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("learner", "settings"),
+    [
+        ("ssrr", ["shaped_returns=false", "per_time_limit=false", "airl_memory=4"]),
+        ("drasrl", ["output_projection=true"]),
+    ],
+)
+def test_each_setting_that_restores_the_paper_gives_another_reward(learner, settings):
+    small = "{learner: ssrr, airl_steps: 512, episodes: 2, snippets: 10, members: 1}" if learner == "ssrr" else "{}"
+    suite = tiny_suite(
+        f"unseen: false\nenvs: {{Cart: {{id: 'odd_envs:Finish-v0'}}}}\nmethods: {{DRASRL: {{reward: {small}}}}}"
+    )
+    runs = [run_here(suite, *[f"reward.{one}"] * bool(one), until="quality") for one in ("", *settings)]
+    assert len({results["DRASRL"].quality.probe["demos"] for results in runs}) == len(runs)
 
 
 def test_it_obeys_ranked_and_does_not_invert_where_success_ends_an_episode(monkeypatch):

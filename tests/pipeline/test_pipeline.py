@@ -8,8 +8,8 @@ from drasrl_bench.api import Episodes, JobError
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
+from drasrl_bench.models.weights import read_weights
 from drasrl_bench.pipeline.stages.ranked import ending_sign, premise_warning
-from drasrl_bench.training.weights import read_weights
 from support import environment, random_play, run_here, tiny_suite, write
 
 

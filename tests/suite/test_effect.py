@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import drasrl_bench
+from drasrl_bench.base import InputError
+from drasrl_bench.commands.trained_folder import TrainedFolder
 from drasrl_bench.envs import open_environment, toy
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.envs.bounds import bounds_for, with_bounds
-from drasrl_bench.errors import InputError
-from drasrl_bench.shipping.folder import TrainedFolder
-from drasrl_bench.spaces import Layout, Spaces
-from drasrl_bench.training.weights import read_weights
+from drasrl_bench.envs.spaces import Layout, Spaces
+from drasrl_bench.models.weights import read_weights
 from support import SMALL, cells, tiny_suite
 
 PUSHES = []

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from drasrl_bench.base import bundled
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.files import bundled
 from drasrl_bench.suite.located import plain, read_yaml
 from drasrl_learners.drasrl import DRASRL, Batch
 from support import cells, write

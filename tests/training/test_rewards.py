@@ -161,7 +161,7 @@ def test_every_backend_sees_the_reward_that_quality_sees(backend, monkeypatch):
     for before, _, outcome in steps:
         rows, length = [*rows, before[1]], length + 1
         if outcome.terminated[1] or outcome is steps[-1][2]:
-            rows, lengths, length = [*rows, outcome.reached[1]], [*lengths, length], 0
+            rows, lengths, length = [*rows, outcome.next_observations[1]], [*lengths, length], 0
     episodes = api.Episodes(
         np.array(rows), np.array([step[1][1] for step in steps]), np.array(lengths), np.zeros(len(lengths))
     )

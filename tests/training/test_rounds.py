@@ -8,7 +8,7 @@ import torch
 
 from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench import api, load_reward
-from drasrl_bench.files import bundled
+from drasrl_bench.base import bundled
 from drasrl_bench.training import stage_run
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem, RewardedEnv

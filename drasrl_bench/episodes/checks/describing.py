@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from drasrl_bench.base import counted
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.checks import examine
 from drasrl_bench.episodes.checks.limits import beyond_bounds
 from drasrl_bench.episodes.formats.table import Misleading
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import enough_memory, read_demos
-from drasrl_bench.names import counted
 
 
 def describe_demos(path: Path, environment: Environment, options: ReadOptions) -> tuple[list[str], bool]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.checks.findings import Finding, episode_of, how_to_mark, place
 from drasrl_bench.episodes.checks.probing import Probe
 from drasrl_bench.episodes.checks.regression import Model, spread_steps, transitions
 from drasrl_bench.episodes.reading import Demonstrations
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 
 LEAST_STEPS = 20
 SLICE_STEPS = 1000

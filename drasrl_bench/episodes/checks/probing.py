@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drasrl_bench.base import InputError, describe
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.errors import InputError, describe
 
 RESETS = 40
 STEPS = 1500
@@ -44,7 +44,7 @@ def play(environment: Environment, actions: np.ndarray, seed: int, limit: int, v
                     lengths.append(0)
                     terminated.append(False)
                 outcome = simulator.step(environment.spaces.clip(actions[step : step + 1]))
-                rows.append(outcome.reached[0].ravel()[:values].copy())
+                rows.append(outcome.next_observations[0].ravel()[:values].copy())
                 lengths[-1] += 1
                 terminated[-1] = bool(outcome.terminated[0])
                 ended = terminated[-1] or bool(outcome.truncated[0])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.checks.findings import episode_of
 from drasrl_bench.episodes.checks.probing import WIDEST
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.spaces import Spaces
 
 FITTED_STEPS = 1500
 WIDEST_ACTION = 16

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
+from drasrl_bench.base import InputError
 from drasrl_bench.episodes.formats import arrow, csv, hdf5, minari, npz, zarr
 from drasrl_bench.episodes.formats.table import PICKLE_ADVICE, Table, check_size
-from drasrl_bench.episodes.naming import Chosen
-from drasrl_bench.errors import InputError
+from drasrl_bench.episodes.naming import PluginChoice
 
-Opener = Callable[[Path, Chosen], AbstractContextManager[list[Table]]]
+Opener = Callable[[Path, PluginChoice], AbstractContextManager[list[Table]]]
 
 _FILES: dict[str, Opener] = {
     ".npz": npz.open_npz,

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
+from drasrl_bench.base import InputError, require
 from drasrl_bench.episodes.formats.table import Table, refusing
-from drasrl_bench.episodes.naming import Chosen
-from drasrl_bench.errors import InputError, require
+from drasrl_bench.episodes.naming import PluginChoice
 
 
 def is_lerobot(folder: Path) -> bool:
@@ -56,7 +56,7 @@ def _columns(file: Any) -> dict[str, int]:
 
 
 @contextmanager
-def open_parquet(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_parquet(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     parquet = require("pyarrow.parquet", "data")
     paths = natsorted(path.glob("data/**/[!.]*.parquet")) if path.is_dir() else [path]
     if not paths:
@@ -86,7 +86,7 @@ def _cell(batch: Any, row: int, name: str) -> np.ndarray:
 
 
 @contextmanager
-def open_imitation(folder: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_imitation(folder: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     arrow, tables = require("pyarrow", "data"), list[Table]()
     with refusing("this is not a whole folder of trajectories"):
         for entry in json.loads((folder / "state.json").read_bytes())["_data_files"]:

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError
 from drasrl_bench.episodes.formats.table import Table, check_size
-from drasrl_bench.episodes.naming import Chosen, recognised
-from drasrl_bench.errors import InputError
+from drasrl_bench.episodes.naming import PluginChoice, recognised
 
 HEADER_WITHIN = 20
 
 
-def _header(path: Path, mapping: Chosen) -> tuple[int, str, list[str]]:
+def _header(path: Path, mapping: PluginChoice) -> tuple[int, str, list[str]]:
     """The header's line, its separator and its names. Titles and empty rows may stand above it."""
     with path.open(encoding="utf-8-sig") as file:
         rows = [
@@ -129,7 +129,7 @@ class _Sheet:
 
 
 @contextmanager
-def open_csv(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_csv(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     check_size(path.stat().st_size)
     try:
         line, separator, names = _header(path, mapping)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError, require
 from drasrl_bench.episodes.formats.table import Table, by_group, refusing
-from drasrl_bench.episodes.naming import Chosen
-from drasrl_bench.errors import InputError, require
+from drasrl_bench.episodes.naming import PluginChoice
 
 # deflate, shuffle, fletcher32, szip, nbit, scale-offset and LZF. For any other, HDF5 would load a plugin.
 _BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
@@ -59,7 +59,7 @@ def _d3rlpy_episodes(table: Table) -> list[Table]:
 
 
 @contextmanager
-def open_hdf5(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_hdf5(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     h5py = require("h5py", "data")
 
     def read(name: str) -> np.ndarray:

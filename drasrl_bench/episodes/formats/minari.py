@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError, require
 from drasrl_bench.episodes.formats.hdf5 import open_hdf5, require_plain_file
 from drasrl_bench.episodes.formats.table import Table, check_size, in_memory, refusing
-from drasrl_bench.episodes.naming import Chosen
-from drasrl_bench.errors import InputError, require
+from drasrl_bench.episodes.naming import PluginChoice
 
 _HDF5 = "main_data.hdf5"
 
@@ -55,7 +55,7 @@ def _episodes(folder: Path) -> list[Table]:
 
 
 @contextmanager
-def open_minari(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_minari(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     folder = data_folder(path) or path
     with refusing("Minari cannot read this dataset"):
         metadata = json.loads((folder / "metadata.json").read_bytes())

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from drasrl_bench.episodes.formats.table import PICKLE_ADVICE, Table, by_group, refusing
-from drasrl_bench.episodes.naming import Chosen
+from drasrl_bench.episodes.naming import PluginChoice
 
 
 @contextmanager
-def open_npz(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_npz(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     with refusing("this is not a whole .npz file", PICKLE_ADVICE):
         archive = zipfile.ZipFile(path)
     members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
-from drasrl_bench.episodes.naming import Chosen, recognised
-from drasrl_bench.errors import InputError, describe
+from drasrl_bench.base import InputError, describe
+from drasrl_bench.episodes.naming import PluginChoice, recognised
 
 MAX_BYTES = 8 * 2**30
 
@@ -48,7 +48,7 @@ def in_memory(arrays: Mapping[str, np.ndarray], episode: str) -> Table:
     return Table({name: array.nbytes for name, array in arrays.items()}, arrays.__getitem__, episode)
 
 
-def by_group(table: Table, mapping: Chosen) -> list[Table]:
+def by_group(table: Table, mapping: PluginChoice) -> list[Table]:
     """A table for each numbered group that holds an episode, such as `data/demo_7`, or else the table itself."""
     groups: dict[str, dict[str, str]] = {}
     for name in table.sizes:

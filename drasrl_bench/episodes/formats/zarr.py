@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from drasrl_bench.base import InputError, require
 from drasrl_bench.episodes.formats.table import Table, by_group, refusing
-from drasrl_bench.episodes.naming import Chosen
-from drasrl_bench.errors import InputError, require
+from drasrl_bench.episodes.naming import PluginChoice
 
 # Zarr runs whichever codec an array names, and `pickle` is one. These only unpack numbers, or lay out chunks.
 _HARMLESS = {
@@ -54,7 +54,7 @@ def _size(metadata: dict[str, Any]) -> int:
 
 
 @contextmanager
-def open_zarr(path: Path, mapping: Chosen) -> Iterator[list[Table]]:
+def open_zarr(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     zarr, zipped = require("zarr", "data"), path.is_file()
 
     def read(name: str) -> np.ndarray:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from drasrl_bench.api.judged import Judged, judged_by
-from drasrl_bench.api.policy import Policy
+from drasrl_bench.api import Judged, Policy
+from drasrl_bench.api.judged import judged_by
+from drasrl_bench.base import JobError, write_text
+from drasrl_bench.base.settings import Count, Section, Seed, Steps
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.checks import require_sound
@@ -19,13 +21,10 @@ from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES, read_scores, scores_of
 from drasrl_bench.episodes.types import Episodes, Recording
-from drasrl_bench.errors import JobError
-from drasrl_bench.files import write_text
 from drasrl_bench.pipeline.measures import clip_of, listed, mean
 from drasrl_bench.pipeline.recorded import recorded
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.settings import Count, Section, Seed, Steps
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StopTraining

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from drasrl_bench.api.policy import Policy
+from drasrl_bench.api import Policy
+from drasrl_bench.base.settings import Count, Paper, Section
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
@@ -16,8 +17,7 @@ from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
 from drasrl_bench.pipeline.stages.policy import TrainedPolicy
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.results import Played
-from drasrl_bench.settings import Count, Paper, Section
+from drasrl_bench.results.files import Played
 from drasrl_bench.training.stage_run import StageRun
 
 REPLAYS = 20

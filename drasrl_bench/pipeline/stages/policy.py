@@ -6,15 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.api.judged import Judged
-from drasrl_bench.api.policy import Policy
-from drasrl_bench.api.reward_model import RewardModel
-from drasrl_bench.discovery.restoring import restore, save_shaped
+from drasrl_bench.api import Judged, Policy, RewardModel
+from drasrl_bench.base import InputError, JobError
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError, JobError
-from drasrl_bench.feedback.inquiry import Inquiry
+from drasrl_bench.feedback.queries import QuerySchedule
 from drasrl_bench.feedback.settings import FeedbackSettings
+from drasrl_bench.models.restore import restore, save_shaped
 from drasrl_bench.pipeline.judging import check_judge, with_a_judge
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
@@ -29,7 +27,7 @@ from drasrl_bench.pipeline.stages.reward import (
     save_reward,
 )
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.results import Curve, Feedback
+from drasrl_bench.results.files import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
 from drasrl_bench.training.caution import CautionSettings, add_caution
 from drasrl_bench.training.cloning import CloneSettings, imitate
@@ -63,7 +61,7 @@ class TrainedPolicy(Output):
 
 @dataclass(frozen=True)
 class PolicyStage(Stage):
-    reports, learning, pays = False, True, True
+    reports, learning, uses_rule = False, True, True
 
     shaping: ShapingSettings | None
     settings: PolicySettings
@@ -118,7 +116,7 @@ class PolicyStage(Stage):
         return recordings
 
     def _learned(
-        self, task: Task, model: RewardModel, run: StageRun, inquiry: Inquiry | None
+        self, task: Task, model: RewardModel, run: StageRun, queries: QuerySchedule | None
     ) -> tuple[Problem, Judging]:
         assert self.shaping and self.ranked and self.reward
         corrected = bool(
@@ -136,10 +134,10 @@ class PolicyStage(Stage):
             )
         if self.learner and self.demos:
             sources = learner_sources(task, self.demos, ranked)
-            judged = inquiry.judged if inquiry else sources["judged"]
+            judged = queries.judged if queries else sources["judged"]
             reshape = sampled_shaping(settings, ranked.ending_sign, ranked.noisy_episodes, judged)
             return replace(
-                problem, rounds=Rounds(task.learner(), sources, reshape, run, task.rng("update"), inquiry)
+                problem, rounds=Rounds(task.learner(), sources, reshape, run, task.rng("update"), queries)
             ), judged
         if reward.shaping.deviation < 1e-8:
             raise JobError(
@@ -155,7 +153,7 @@ class PolicyStage(Stage):
         demos, train = npz.load(self.demos.file), partial(self._train, task)
         return with_a_judge(task, self.feedback, demos, self.settings.steps, not measured, train)
 
-    def _train(self, task: Task, inquiry: Inquiry | None) -> TrainedPolicy:
+    def _train(self, task: Task, queries: QuerySchedule | None) -> TrainedPolicy:
         backend, preparing = task.backend(), task.run("init")
         # Built first, so that its first weights are the same for every method.
         policy = backend.build(task.environment.spaces)
@@ -163,7 +161,7 @@ class PolicyStage(Stage):
             self._start_from_the_clone(task, policy, preparing)
         model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
-        run.parts |= {"inquiry": inquiry} if inquiry else {}
+        run.parts |= {"inquiry": queries} if queries else {}
         judged: Judging
         if task.rule:
             problem, judged = (
@@ -171,12 +169,12 @@ class PolicyStage(Stage):
                 lambda: None,
             )
         else:
-            problem, judged = self._learned(task, model, run, inquiry)
+            problem, judged = self._learned(task, model, run, queries)
         curve = train_agent(backend, policy, problem, run)
-        if inquiry and self.clone:
-            inquiry.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
-        zero_known, feedback = fixes_the_zero(judged()), inquiry.report() if inquiry else None
-        if inquiry and not judged():
+        if queries and self.clone:
+            queries.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
+        zero_known, feedback = fixes_the_zero(judged()), queries.report() if queries else None
+        if queries and not judged():
             task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)
         if self.reward and self.ranked and isinstance(problem.reward, TrainingReward):

@@ -8,10 +8,10 @@ import torch
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from drasrl_bench.api.reward_model import RewardModel
-from drasrl_bench.api.sampling import sample_windows
-from drasrl_bench.discovery.restoring import save_shaped, with_shaping
+from drasrl_bench.api import RewardModel, sample_windows
+from drasrl_bench.base.settings import Section
 from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.models.restore import save_shaped, with_shaping
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import Demos
 from drasrl_bench.pipeline.stages.policy import TrainedPolicy
@@ -19,9 +19,8 @@ from drasrl_bench.pipeline.stages.ranked import Ranked
 from drasrl_bench.pipeline.stages.reward import SavedReward, has_rounds
 from drasrl_bench.pipeline.stages.unseen import Unseen, UnseenSettings
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.metrics import REWARD_METRICS, Labelled
-from drasrl_bench.reporting.results import Embedding, Points, Quality
-from drasrl_bench.settings import Section
+from drasrl_bench.results.files import Embedding, Points, Quality
+from drasrl_bench.results.metrics import REWARD_METRICS, Labelled
 from drasrl_bench.training.reward import TrainingReward, finite_rewards
 from drasrl_bench.training.shaping import Shaping, ShapingSettings
 from drasrl_bench.training.stage_run import StageRun

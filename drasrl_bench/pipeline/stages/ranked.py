@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
+from drasrl_bench.base.settings import Count, Paper, Section
 from drasrl_bench.envs.base import Act, Clip
+from drasrl_bench.envs.spaces import Spaces, blank
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, play, random_actor
 from drasrl_bench.episodes.resting import find_rest
@@ -17,10 +19,8 @@ from drasrl_bench.pipeline.measures import clip_of, played
 from drasrl_bench.pipeline.stage import Output, Stage
 from drasrl_bench.pipeline.stages.bc import Cloned
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.reporting.results import Played
-from drasrl_bench.reporting.statistics import spearman
-from drasrl_bench.settings import Count, Paper, Section
-from drasrl_bench.spaces import Spaces, blank
+from drasrl_bench.results.files import Played
+from drasrl_bench.results.statistics import spearman
 
 PROBE_EPISODES = 5
 WEAKEST_RANKING = 0.2
@@ -188,7 +188,7 @@ class RankedStage(Stage):
         limit, rng = min(longest, settings.idle_steps or longest), task.rng("probe")
         npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, rest, limit)]))
         for name, act in (("idle", rest), ("random", random_actor(spaces, rng))):
-            with environment.tally.paused():
+            with environment.counter.paused():
                 probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest, sees="first")
             npz.save(task.folder / f"{name}.npz", probe)
 

@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from drasrl_bench.api.learner import LearnerData, RewardLearner, Sources
-from drasrl_bench.api.reward_model import RewardModel
+from drasrl_bench.api import LearnerData, RewardLearner, RewardModel
+from drasrl_bench.api.learner import Sources
+from drasrl_bench.base import InputError, replacing
+from drasrl_bench.base.settings import Section
 from drasrl_bench.episodes.reading import read_demos
-from drasrl_bench.errors import InputError
 from drasrl_bench.feedback.settings import FeedbackSettings
-from drasrl_bench.files import replacing
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import Demos, DemosSettings
 from drasrl_bench.pipeline.stages.ranked import Ranked
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.settings import Section
 from drasrl_bench.training.agent import PolicySettings
 from drasrl_bench.training.learner_access import BackendTrainer, LearnerEnv
 from drasrl_bench.training.reward import finite_rewards

@@ -4,15 +4,14 @@ import shutil
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from drasrl_bench.envs.base import Tally
+from drasrl_bench.base import InputError, replacing
+from drasrl_bench.base.settings import Count, Paper, Section, Steps
+from drasrl_bench.envs.base import StepCounter
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.errors import InputError
-from drasrl_bench.files import replacing
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import DemonstratorSettings, Demos, DemosSettings
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.settings import Count, Paper, Section, Steps
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 
@@ -69,7 +68,7 @@ class UnseenStage(Stage):
         settings, backend, environment = self.settings, task.backend(), task.environment
         run, parts = task.run(steps=settings.steps), settings.checkpoints
         policy = task.load(self.demos.demonstrator, run) if self.demos else backend.build(environment.spaces)
-        recorded = run.parts["recorded"] = Tally()
+        recorded = run.parts["recorded"] = StepCounter()
 
         def watch(done: int) -> None:
             while recorded.steps < min(parts, done * parts // settings.steps):

@@ -1,0 +1,1 @@
+"""`export`: a policy and a reward as ONNX."""

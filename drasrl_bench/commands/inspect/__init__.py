@@ -1,0 +1,1 @@
+"""`inspect`: a page on what a learned reward responds to."""

@@ -1,0 +1,68 @@
+"""The files that `learn` leaves at the top of its `--out`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from drasrl_bench.base import InputError
+from drasrl_bench.base.transactions import publish, recover, require_ours
+from drasrl_bench.results import rendering
+from drasrl_bench.results.files import read_result
+from drasrl_bench.results.summary import Summary, summarize
+from drasrl_bench.runner.job import Job
+from drasrl_bench.runner.plan import Plan
+from drasrl_bench.runner.status import KEPT, spoilt_models
+
+
+def _models(job: Job) -> dict[str, bytes]:
+    assert job.path
+    result = read_result(job.path)
+    for file in spoilt_models(job.path, result):
+        raise InputError(f"{file} is damaged or gone. Give --force to make it again.")
+    return {name: (job.path.with_suffix("") / name).read_bytes() for name in result.files}
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    force: bool
+
+    def _earlier(self) -> Summary | None:
+        if self.force or not self.path.is_dir():
+            return None
+        recover(self.path)
+        return Summary.of(self.path)
+
+    def seeds_with(self, seeds: Sequence[int]) -> list[int]:
+        """Seeds are added to those that are here, so that the first one's models stay."""
+        earlier = self._earlier()
+        return list(dict.fromkeys([*(earlier.seeds if earlier else ()), *seeds])) or [0]
+
+    def require_free(self, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+        names = ["suite.yaml", *KEPT, "summary.md", "summary.json", *inputs]
+        require_ours(self.path, [self.path / name for name in names], self.force)
+        earlier, seeds = self._earlier(), {job.seed for job in plan.jobs}
+        if (
+            earlier
+            and not plan.conflicts
+            and (earlier.recipe != plan.jobs[0].origin.recipe or not seeds >= set(earlier.seeds))
+        ):
+            raise InputError(
+                f"{self.path} holds the models of another run: of another environment, learner, demonstrations or"
+                " settings. Give another --out, or --force to replace them."
+            )
+        if plan.jobs[0] not in plan.pending:
+            _models(plan.jobs[0])
+
+    def fill(self, plan: Plan, suite: bytes, inputs: Mapping[str, bytes]) -> Summary:
+        """All the files change together. `inputs` are those that were made from arrays."""
+        self.require_free(Plan(plan.jobs), inputs)
+        summary, files = summarize([read_result(job.path) for job in plan.jobs if job.path]), _models(plan.jobs[0])
+        if summary.verdict == "worse":
+            files["policy.safetensors"] = files["clone.safetensors"]
+        files |= inputs
+        files |= {"suite.yaml": suite, "summary.md": rendering.markdown(summary.grid()).encode()}
+        files["summary.json"] = summary.model_dump_json(indent=1).encode() + b"\n"
+        contents = {self.path / name: files.get(name) for name in (*KEPT, *files)}
+        publish(self.path, contents, self.force)
+        return summary

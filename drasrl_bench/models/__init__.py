@@ -1,0 +1,1 @@
+"""Saved reward models and policies: their files, and using them outside the harness."""
