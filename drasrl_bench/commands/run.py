@@ -10,7 +10,7 @@ from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.results.files import read_result
 from drasrl_bench.results.frame import as_frame
 from drasrl_bench.results.groups import group
-from drasrl_bench.results.regressions import below_their_clones
+from drasrl_bench.results.verdict import below_their_clones
 from drasrl_bench.runner.as_run import keep_suite
 from drasrl_bench.runner.launch import Launch, failure_report
 from drasrl_bench.suite.cells import expand

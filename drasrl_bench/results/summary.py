@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from drasrl_bench.results.files import Played, Result
 from drasrl_bench.results.grids import EMPTY, Grid, figure
 from drasrl_bench.results.statistics import FEWEST_SEEDS, deviation
-from drasrl_bench.results.verdict import Comparison, Verdict, verdict_on
+from drasrl_bench.results.verdict import Comparison, Verdict, verdict_of
 
 FORMAT = 2
 MOST_MEASURES = 6
@@ -61,7 +61,7 @@ class Summary(BaseModel):
         }
         for name in list(dict.fromkeys(name for line in lines for name in line.info))[:MOST_MEASURES]:
             pairs = [line.info.get(name) for line in lines]
-            columns[f"{name}: a step (last step)"] = [
+            columns[f"{name}: per step (last step)"] = [
                 f"{figure(pair[0])} ({figure(pair[1])})" if pair else EMPTY for pair in pairs
             ]
         known = [[head, *cells] for head, cells in columns.items() if set(cells) != {EMPTY}]
@@ -84,9 +84,7 @@ def _line(name: str, played: Played, rewarded: bool) -> Line:
 
 
 def _comparison(result: Result) -> Comparison | None:
-    if not (result.clone and result.setting("evaluation.clone")):
-        return None
-    return verdict_on(result.played, result.clone, result.feedback.final if result.feedback else {})
+    return verdict_of(result) if result.setting("evaluation.clone") else None
 
 
 def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
@@ -96,7 +94,7 @@ def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
             f" {4 * FEWEST_SEEDS} answers to give."
         )
         return (
-            f"Verdict{whose}: unknown. With no reward and no is_success in the environment's info, nothing says whether"
+            f"Verdict{whose}: unknown. With no reward and no success flag in the environment's info, nothing says whether"
             f" the policy is better than the clone.{unasked * bool(result.feedback and result.feedback.judge)} Watch"
             " both before you rely on it."
         )
@@ -146,7 +144,7 @@ def _notes(results: Sequence[Result]) -> list[str]:
         notes += [f"The scores of {used.scored:,} demonstrations were used."] * bool(used.scored)
     if correlations := [value for result in results if (value := getattr(result.quality, "pearson", None)) is not None]:
         notes.append(
-            f"Pearson's r of learned and true returns, over the clone's noisy episodes: {fmean(correlations):.3f}."
+            f"Pearson r of learned and true returns, over the clone's noisy episodes: {fmean(correlations):.3f}."
             " At 1 they agree, and at 0 they are unrelated."
         )
     return notes + list(dict.fromkeys(f"Warning from {warning}" for result in results for warning in result.warnings))

@@ -1,12 +1,13 @@
 """Whether a policy is better than its clone, by the one test of significance, over evaluation episodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from drasrl_bench.results import statistics
-from drasrl_bench.results.files import Played
+from drasrl_bench.results.files import Played, Result
+from drasrl_bench.results.groups import Group
 
 Verdict = Literal["better", "worse", "unclear", "unknown"]
 
@@ -36,3 +37,19 @@ def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[floa
             lead = statistics.lead([ours], [theirs])
             return Comparison(lead.verdict, measure, lead)
     return Comparison("unknown")
+
+
+def verdict_of(result: Result) -> Comparison | None:
+    """None for a job that has no clone or no policy to compare."""
+    if result.clone is None or not result.lengths:
+        return None
+    return verdict_on(result.played, result.clone, result.feedback.final if result.feedback else {})
+
+
+def below_their_clones(groups: Sequence[Group]) -> Iterator[str]:
+    """A warning for each learned method with a seed whose verdict is `worse`."""
+    for group in filter(lambda group: group.learned, groups):
+        found = {result.seed: verdict_of(result) for result in group.results}
+        if worse := {str(seed): one.measure for seed, one in found.items() if one and one.verdict == "worse"}:
+            seeds, measure = f"seed{'s' * (len(worse) > 1)} {', '.join(worse)}", next(iter(worse.values()))
+            yield f"Warning: in {group.env}, {group.method} ends below its clone in {measure}, on {seeds}."

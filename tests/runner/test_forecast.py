@@ -7,7 +7,7 @@ import pytest
 from drasrl_bench.pipeline.costs import Cost, Rehearsal
 from drasrl_bench.pipeline.recorded import recorded
 from drasrl_bench.results.groups import group
-from drasrl_bench.results.regressions import below_their_clones
+from drasrl_bench.results.verdict import below_their_clones
 from drasrl_bench.runner.executor import Command, Executor
 from drasrl_bench.runner.forecast import Forecast, is_long
 from drasrl_bench.training.stage_run import Observer
