@@ -94,7 +94,7 @@ def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
             f" {4 * FEWEST_SEEDS} answers to give."
         )
         return (
-            f"Verdict{whose}: unknown. With no reward and no success flag in the environment's info, nothing says whether"
+            f"Verdict{whose}: unknown. The environment gives no reward and no success flag, so nothing says whether"
             f" the policy is better than the clone.{unasked * bool(result.feedback and result.feedback.judge)} Watch"
             " both before you rely on it."
         )
