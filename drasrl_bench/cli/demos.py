@@ -42,7 +42,9 @@ def record(
 def export(
     suite: options.Suite,
     out: Annotated[Path, Option(metavar="DIR", help="Where the demonstrations and the copy of the suite go.")],
-    cache: Annotated[Path, Option(metavar="DIR", help="The store that holds them, or is to.")] = Path("results/.cache"),
+    cache: Annotated[Path, Option(metavar="DIR", help="The cache that holds them, or in which they are made.")] = Path(
+        "results/.cache"
+    ),
     envs: options.Envs = None,
     assignments: options.Assignments = None,
     plugins: options.Plugins = None,

@@ -11,14 +11,14 @@ from drasrl_bench.cli import options
 
 def inspect(
     folder: options.Trained,
-    out: Annotated[Path, Option(metavar="PAGE.html", help="The page.")] = Path("reward.html"),
+    out: Annotated[Path, Option(metavar="PAGE.html", help="The HTML file to write.")] = Path("reward.html"),
     env: options.OtherEnv = None,
     seed: options.Seed = 0,
     cache: options.Cache = None,
     plugins: options.Plugins = None,
     force: options.Replace = False,
 ) -> None:
-    """Write one page on what the reward has learned."""
+    """Write an HTML page that shows what the learned reward responds to."""
     for module in ("matplotlib", "jinja2"):
         require(module, "report")
 

@@ -18,12 +18,12 @@ def learn(
     out: Annotated[Path, Option(metavar="DIR", help="Where the reward model, the policy and the summary go.")],
     learner: Annotated[str, Option(metavar="NAME", help="The reward learner.")] = "drasrl",
     scores: Annotated[
-        str | None, Option(metavar="FILE|returns|success", help="Which demonstrations are better.")
+        str | None, Option(metavar="FILE|returns|success", help="Scores that rank the demonstrations.")
     ] = None,
     judge: Annotated[
         str | None, Option(metavar="person|simulated|MODULE:FUNCTION", help="Who scores a few episodes during RL.")
     ] = None,
-    answers: Annotated[int | None, Option(metavar="N", help="How many the judge scores.  [default: 60]")] = None,
+    answers: Annotated[int | None, Option(metavar="N", help="Episodes that the judge scores.  [default: 60]")] = None,
     kwargs: options.EnvKwargs = None,
     maps: Maps = None,
     seeds: options.Seeds = None,

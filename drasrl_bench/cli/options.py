@@ -9,9 +9,9 @@ Suite = Annotated[
     str, Argument(metavar="SUITE", help="A suite's YAML file, or the name of a bundled one, such as quick.")
 ]
 Results = Annotated[list[Path], Argument(metavar="PATH...", help="Result files, or folders that hold them.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="The store of stages' artifacts.  [default: OUT/.cache]")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="The cache of stages' outputs.  [default: OUT/.cache]")]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Stages to run at once.  [default: one for each core]")]
-Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="auto puts frames on a GPU if there is one.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="auto trains on images on a GPU, if any.")]
 Envs = Annotated[list[str] | None, Option("--env", metavar="NAME", help="Only this environment. May be repeated.")]
 Env = Annotated[str, Option("--env", metavar="ID", help="A Gymnasium id, or module:Id.")]
 EnvKwargs = Annotated[
@@ -20,10 +20,10 @@ EnvKwargs = Annotated[
 ]
 Methods = Annotated[list[str] | None, Option("--method", metavar="NAME", help="Only this method. May be repeated.")]
 Suites = Annotated[
-    list[str] | None, Option("--suite", metavar="NAME", help="Only this suite, and all of it. May be repeated.")
+    list[str] | None, Option("--suite", metavar="NAME", help="Show only this suite, in full. May be repeated.")
 ]
 Against = Annotated[
-    str | None, Option(metavar="METHOD", help="Each method's lead over this one, with an interval and a verdict.")
+    str | None, Option(metavar="METHOD", help="Each method's lead over this one, with a 95% interval and a verdict.")
 ]
 Seeds = Annotated[
     list[str] | None, Option("--seed", metavar="N|N-M", help="Run this seed, or a range such as 0-9. May be repeated.")

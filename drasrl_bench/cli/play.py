@@ -18,7 +18,7 @@ def play(
     plugins: options.Plugins = None,
     force: options.Replace = False,
 ) -> None:
-    """Watch the trained policy, with its clone beside it."""
+    """Watch the trained policy beside the clone, the behaviour-cloning policy."""
     from drasrl_bench.commands import play as playing
     from drasrl_bench.commands.trained_folder import TrainedFolder
 

@@ -17,10 +17,10 @@ def report(
     suites: options.Suites = None,
     envs: options.Envs = None,
     methods: options.Methods = None,
-    videos: Annotated[bool, Option(help="Draw the videos that an earlier report has not left.")] = True,
+    videos: Annotated[bool, Option(help="Render videos, reusing those of an earlier report.")] = True,
     force: Annotated[bool, Option("--force", help="Replace files that this command did not write.")] = False,
 ) -> None:
-    """Write one page with the tables, figures and videos of results."""
+    """Write an HTML report with the tables, figures and videos of results."""
     from drasrl_bench.commands.report import check_report, write_report
     from drasrl_bench.results.overview import overview
     from drasrl_bench.results.printing import load_groups

@@ -26,7 +26,7 @@ def run(
     dry_run: options.DryRun = False,
     list_jobs: Annotated[bool, Option("--list", help="With --dry-run: list each job, and what is cached.")] = False,
     against: Annotated[
-        str | None, Option(metavar="METHOD", help="End with each lead over this method, which may be a reference one.")
+        str | None, Option(metavar="METHOD", help="Compare with this method, from this run or the reference results.")
     ] = None,
     force: options.Force = False,
     debug: options.Debug = False,

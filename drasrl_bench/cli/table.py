@@ -16,15 +16,15 @@ def table(
     form: Annotated[
         Format, Option("--format", help="tabular is LaTeX without the float. csv and json give one figure a row.")
     ] = "rich",
-    published: Annotated[bool, Option("--published", help="Set the paper's figures beside ours.")] = False,
+    published: Annotated[bool, Option("--published", help="Show the paper's figures too.")] = False,
     metrics: Annotated[
         list[str] | None,
         Option("--metric", metavar="M", help="A metric, such as pearson, or a logged value. May be repeated."),
     ] = None,
     against: options.Against = None,
-    per_seed: Annotated[bool, Option("--per-seed", help="Each seed's own figures.")] = False,
+    per_seed: Annotated[bool, Option("--per-seed", help="Show a row for each seed.")] = False,
     reference: Annotated[
-        bool, Option("--reference", help="Add our committed results that had the same conditions.")
+        bool, Option("--reference", help="Add the reference results that had the same conditions.")
     ] = False,
     suites: options.Suites = None,
     envs: options.Envs = None,

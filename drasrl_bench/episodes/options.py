@@ -18,7 +18,7 @@ class ReadOptions(Settings):
     observed: Literal["before", "after"] = "before"
     """Whether the observation in a row was logged before that row's action, or after it."""
     accept: list[Literal["flags", "still", "actions", "observations", "jumps", "length", "dynamics"]] = []
-    """Checks that only warn of this file, because you know it to be right."""
+    """Checks whose refusals become warnings, for a file that you know to be right."""
 
     @field_validator("map", mode="before")
     @classmethod

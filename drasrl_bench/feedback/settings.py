@@ -25,7 +25,7 @@ class FeedbackSettings(Section):
     rounds: int = Field(10, ge=1, le=1000)
     """How often the judge is asked, over the first 80% of RL."""
     error: float = Field(0.0, ge=0)
-    """A simulated judge's, as a share of the standard deviation of the returns that it has seen."""
+    """A simulated judge's noise, as a share of the standard deviation of the returns that it has seen."""
 
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         if self.judge and self.judge not in BUILT_IN and ":" not in self.judge:

@@ -13,8 +13,8 @@ from drasrl_bench.training.reward import TrainingReward
 
 AUTO_DOUBT, AUTO_TETHER = 1.0, 6.0
 LEAST_DEVIATION = 0.02
-_UNSEEN = "RL finds steps that the ranking never showed, where a learned reward may be high by chance."
-_PREMISE = "Where the demonstrations do not point the right way, more of what they do is worse than they are."
+_UNSEEN = "RL finds states outside the ranked episodes, where a learned reward may be high by chance."
+_PREMISE = "Where the noise ranking misleads, RL on the learned reward alone ends far below the clone."
 
 
 class CautionSettings(Section):
@@ -23,9 +23,9 @@ class CautionSettings(Section):
     section = "caution"
 
     doubt: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_UNSEEN, 0.0)] = 0.0
-    """The weight of an ensemble-disagreement penalty on states. `auto` is 1 if only noise tells the task, else 0."""
+    """The weight of an ensemble-disagreement penalty on states. `auto` is 1 if noise is the only signal, else 0."""
     tether: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_PREMISE, 0.0)] = 0.0
-    """The weight of a behaviour-cloning penalty in RL's loss. `auto` is 6 if only noise tells the task, else 0."""
+    """The weight of a behaviour-cloning penalty in RL's loss. `auto` is 6 if noise is the only signal, else 0."""
 
     def weights(self, corrected: bool) -> tuple[float, float]:
         doubt = AUTO_DOUBT * (not corrected) if self.doubt == "auto" else self.doubt

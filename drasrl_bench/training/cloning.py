@@ -36,9 +36,9 @@ class CloneSettings(Section):
     batch_size: int = Field(128, ge=1)
     """Steps in a batch."""
     learning_rate: Annotated[float, Paper(_QUICKER, 1e-4, 1e-4)] = Field(1e-3, gt=0)
-    """Of AdamW."""
+    """AdamW's learning rate."""
     weight_decay: float = Field(0.01, ge=0)
-    """Of AdamW."""
+    """AdamW's weight decay."""
     validation: float = Field(0.0, ge=0, lt=1)
     """The share of steps held out. With any, training stops once their loss no longer falls, and keeps its best."""
 

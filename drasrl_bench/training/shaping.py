@@ -24,11 +24,11 @@ class ShapingSettings(Section):
     ] = "running"
     """Standardise the learned reward by its running statistics during RL, by those over the ranked episodes, or not."""
     limit: Annotated[
-        float | None, Paper("A cut leaves the reward flat where a policy is far better than the clone.", 10.0)
+        float | None, Paper("Clipping leaves the reward flat where a policy is far better than the clone.", 10.0)
     ] = Field(None, gt=0)
-    """Then cut a standardised reward at this many standard deviations."""
+    """Then clip a standardised reward at this many standard deviations."""
     sigmoid: Literal["auto"] | bool = False
-    """Then squash it into (0, 1). `auto` does unless its least value is exactly 0, as that of a game's score is."""
+    """Then apply a sigmoid. `auto` does so unless the reward's minimum is exactly 0."""
     offset: Annotated[Literal["auto"] | float, Paper("A reward centred on zero makes falling over free.", 0.0, 0.0)] = (
         "auto"
     )

@@ -77,7 +77,7 @@ class SB3SAC(Backend):
         learning_starts: int = Field(1000, ge=0)
         """Steps of random play before the first update."""
         learning_rate: float = Field(3e-4, gt=0)
-        """Of Adam."""
+        """Adam's learning rate."""
         gamma: float = Field(0.99, gt=0, le=1)
         """The discount."""
         tau: float = Field(0.005, gt=0, le=1)

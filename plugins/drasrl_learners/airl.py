@@ -41,7 +41,7 @@ class AIRL(GAIL):
         gamma: float = Field(0.99, gt=0, le=1)
         """The discount of the potential."""
         log_probability_limit: float | None = Field(None, gt=0)
-        """Cut the log probability at ± this, so that a sure policy does not settle the answer by itself."""
+        """Clip the log probability at ± this, so that it cannot dominate the discriminator's logit."""
 
     def build(self, spaces: Spaces) -> AIRLReward:
         return AIRLReward(spaces, self.config)

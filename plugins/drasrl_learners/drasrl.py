@@ -87,9 +87,11 @@ class DRASRL(RewardLearner):
         width: int = Field(64, ge=1)
         """The size of a token."""
         learning_rate: Annotated[float, Paper(_SOONER, 1e-4)] = Field(1e-4, gt=0)
-        """Of Adam."""
-        weight_decay: Annotated[float, Paper("The paper's leaves the reward nearly linear.", 0.01)] = Field(0.01, ge=0)
-        """Of Adam."""
+        """Adam's learning rate."""
+        weight_decay: Annotated[float, Paper("The paper's decay leaves the reward nearly linear.", 0.01)] = Field(
+            0.01, ge=0
+        )
+        """Adam's weight decay."""
         output_projection: Annotated[bool, Paper(_ONE_HEAD, True, True)] = False
         """Give the attention its output projection."""
         unit_features: Annotated[bool, _UNIT] = True

@@ -24,7 +24,7 @@ from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, pot
 _PASSES = (
     "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
 )
-_LINEAR = "A linear reward goes on rising beyond the ranked episodes, and has no pockets for RL to find."
+_LINEAR = "A linear reward goes on rising beyond the ranked episodes, and has no local optima to exploit."
 _RIDGE = "A heavy penalty leaves the weight on what differs most between noise levels."
 
 
@@ -61,9 +61,9 @@ class DREX(RewardLearner):
         pair_levels: bool = False
         """Draw a pair's two noise levels first, and then an episode of each. Few idle episodes then count for more."""
         shortest_snippet: int = Field(50, ge=1)
-        """In steps."""
+        """The shortest snippet, in steps."""
         longest_snippet: int = Field(50, ge=1)
-        """In steps."""
+        """The longest snippet, in steps."""
         stride: int = Field(1, ge=1)
         """Use one step in this many of a snippet."""
         better_starts_later: bool = False
@@ -73,7 +73,7 @@ class DREX(RewardLearner):
         batch_size: int = Field(64, ge=1)
         """Pairs in a batch."""
         learning_rate: Annotated[float, Paper("Fewer, larger updates take less time.", 1e-4, 1e-5)] = Field(1e-4, gt=0)
-        """Of Adam."""
+        """Adam's learning rate."""
         weight_penalty: Annotated[float, Paper(_RIDGE, 0.01, 0.0)] = Field(0.01, ge=0)
         """The weight of the sum of squared weights in the loss."""
 

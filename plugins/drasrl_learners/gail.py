@@ -53,7 +53,7 @@ class GAIL(RewardLearner):
         standardize: bool = True
         """Scale vector observations by the demonstrations' mean and standard deviation."""
         spectral_norm: bool = True
-        """Keep the discriminator smooth, so that its reward has a slope where it is sure."""
+        """Spectral normalisation, which keeps the discriminator from saturating."""
         updates: int = Field(10, ge=1)
         """Gradient steps after each rollout."""
         memory: int = Field(16, ge=1)
@@ -61,7 +61,7 @@ class GAIL(RewardLearner):
         batch_size: int = Field(256, ge=1)
         """Steps of the demonstrations in a batch, and as many of the policy."""
         learning_rate: float = Field(1e-3, gt=0)
-        """Of Adam."""
+        """Adam's learning rate."""
 
     def build(self, spaces: Spaces) -> Discriminator:
         return GAILReward(spaces, self.config, self.config.actions)

@@ -14,7 +14,7 @@ from torch import Tensor
 from drasrl_bench.api import Episodes, Paper, RewardModel, Settings, Spaces, bradley_terry, ranked_pairs
 
 MEAN_REWARD, MOST_REWARD = 0.03, 2.0
-_CHANGE = "A reward that is summed over frames pays for how a good game looks. A game pays for the change."
+_CHANGE = "A sum over frames rewards staying in good-looking states, while a game's score rewards change."
 _TIME = "Noise ranks whole games, and says little of which moments in them earned the score."
 
 ModelT = TypeVar("ModelT", bound=RewardModel)
@@ -22,9 +22,9 @@ ModelT = TypeVar("ModelT", bound=RewardModel)
 
 class OrderSettings(Settings):
     least_gap: int = Field(50, ge=1)
-    """The fewest steps between an earlier and a later step that make a pair."""
+    """The smallest gap, in steps, within a pair of the temporal-order loss."""
     most_gap: int = Field(200, ge=1)
-    """The most."""
+    """The largest such gap."""
     order_pairs: int = Field(64, ge=2)
     """Such pairs in an update: half from the demonstrations, and half from the better of two ranked episodes."""
 
@@ -33,9 +33,9 @@ class PotentialSettings(OrderSettings):
     """For a learner that has a loss of its own."""
 
     rise_window: Annotated[int, Paper(_CHANGE, 0, 0)] = Field(0, ge=0, le=10_000)
-    """Above 0, the model is a potential: a step earns its rise above the highest of this many steps before."""
+    """Above 0, the model is a potential, and the reward is its rise above the maximum of this many earlier steps."""
     order_weight: Annotated[float, Paper(_TIME, 0.0, 0.0)] = Field(0.0, ge=0)
-    """The weight of a further loss, which asks the model for more at a later step of an episode than at an earlier."""
+    """The weight of the temporal-order loss, which ranks an episode's later steps above its earlier ones."""
 
 
 class Rises(RewardModel):

@@ -29,13 +29,13 @@ class Progress(RewardLearner):
 
     class Config(OrderSettings):
         rise_window: int = Field(100, ge=1, le=10_000)
-        """A high counts as new if it tops this many steps before it. So a new level of a game is soon forgiven."""
+        """The reward is the potential's rise above its maximum over this many earlier steps."""
         updates: int = Field(1000, ge=1)
         """Gradient steps."""
         learning_rate: float = Field(5e-4, gt=0)
-        """Of AdamW."""
+        """AdamW's learning rate."""
         weight_decay: float = Field(0.1, ge=0)
-        """Of AdamW."""
+        """AdamW's weight decay."""
 
     def build(self, spaces: Spaces) -> Rises:
         return Rises(Potential, spaces, self.config.rise_window)

@@ -69,8 +69,8 @@ class SSRR(RewardLearner):
             int, Paper("The job's backend stands in for TRPO, and needs fewer steps.", 10_000_000)
         ] = Field(1_000_000, ge=1)
         """Environment steps of Noisy-AIRL's generator."""
-        airl_entropy: Annotated[float, Paper("TRPO's does not carry over to a standardised reward.", 0.1)] = Field(
-            0.01, ge=0
+        airl_entropy: Annotated[float, Paper("TRPO's weight does not carry over to a standardised reward.", 0.1)] = (
+            Field(0.01, ge=0)
         )
         """The weight of the generator's entropy bonus, if the backend has an entropy_weight."""
         airl_memory: Annotated[int, Paper(_ON_POLICY, "500 episodes")] = Field(1, ge=1)
@@ -102,7 +102,7 @@ class SSRR(RewardLearner):
         batch_size: int = Field(64, ge=1)
         """Snippets in a batch."""
         learning_rate: float = Field(1e-4, gt=0)
-        """Of Adam."""
+        """Adam's learning rate."""
         weight_penalty: float = Field(0.1, ge=0)
         """The weight of the sum of squared weights in the loss."""
 

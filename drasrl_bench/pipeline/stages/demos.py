@@ -39,19 +39,19 @@ class DemosSettings(ReadOptions, Section):
     path: str | None = None
     """Demonstrations to read, relative to the suite. It replaces the keys for recording, which may not follow it."""
     scores: str | None = None
-    """Which episodes are better: a CSV file, their `returns` or their `success`. Without it, an `episode_scores`."""
+    """Which episodes are better: a CSV file, their `returns` or their `success`. By default, `episode_scores`."""
     count: Count = 10
     """Episodes to record from the demonstrator."""
     target_return: float | None = None
     """Stop the demonstrator once its episodes have this mean return. Without it, it trains for all of `steps`."""
     tolerance: float = Field(0.05, gt=0)
-    """How near is near enough, as a share of the way from random play to the target."""
+    """The allowed miss, as a share of the distance from random play's return to the target."""
     steps: Steps = 1_000_000
     """The demonstrator's budget, in each attempt."""
     attempts: Count = 3
     """Demonstrators to try before failing."""
     seed: Seed = 0
-    """Another gives other demonstrations, and other unseen episodes."""
+    """Seeds the demonstrations and the unseen episodes."""
     per_seed: bool = False
     """Seed N trains a demonstrator of its own, with `seed` + N, and the methods share it. Otherwise all share one."""
 

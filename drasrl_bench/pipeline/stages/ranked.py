@@ -25,8 +25,8 @@ from drasrl_bench.results.statistics import spearman
 PROBE_EPISODES = 5
 WEAKEST_RANKING = 0.2
 _STILL = "Standing still is not in the noisy data, so a reward may prefer it. D-REX's code adds such episodes on Atari."
-_POSES = "Doing nothing shows the reward one still pose. An ant can stand in many, and RL finds one that it likes."
-_BELOW = "DRASRL's distances need a level for them. On Atari the noisiest play has 1, and they must rank below it."
+_POSES = "Doing nothing shows the reward one still pose. An ant can stand in many, and RL exploits the others."
+_BELOW = "DRASRL's distance loss needs a level for idle episodes. On Atari they must rank below the noisiest play."
 
 
 class RankedSettings(Section):
@@ -34,18 +34,18 @@ class RankedSettings(Section):
 
     noise_levels: tuple[Annotated[float, Field(ge=0, le=1)], ...] = tuple(level / 20 for level in range(20))
     """The values of epsilon, the amount of noise."""
-    episodes: Annotated[Count, Paper("More steady the statistics; fewer save time.", 5, 20)] = 5
+    episodes: Annotated[Count, Paper("More episodes give steadier statistics, and fewer save time.", 5, 20)] = 5
     """Episodes at each level."""
     noise: Annotated[Noise, Paper("For tasks that one random action ruins.", "uniform", "uniform")] = "uniform"
-    """A random action with chance epsilon; or Gaussian noise of standard deviation epsilon times the range."""
+    """`uniform` takes a random action with probability epsilon. `gaussian` has deviation epsilon times the range."""
     idle_episodes: Annotated[int, Paper(_STILL, 0, 4)] = Field(5, ge=0, le=10_000)
     """Do-nothing episodes, added as the lowest rank. 0 turns them off."""
     held_episodes: Annotated[int, Paper(_POSES, 0, 0)] = Field(0, ge=0, le=10_000)
-    """Episodes of random actions, each held for about 100 steps, added to that rank: keeping still in many poses."""
+    """Further lowest-ranked episodes, which hold each random action for about 100 steps."""
     idle_level: Annotated[float, Paper(_BELOW, atari="none")] = Field(1.0, gt=0)
-    """The noise level that both kinds count as."""
+    """The noise level given to idle and held episodes."""
     idle_steps: int | None = Field(None, ge=1)
-    """Both kinds last at most this long, and no longer than the longest noisy episode."""
+    """The most steps of an idle or held episode. None outlasts the longest noisy episode."""
 
     @field_validator("noise_levels")
     @classmethod

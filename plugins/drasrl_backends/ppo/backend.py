@@ -15,7 +15,7 @@ from drasrl_backends.ppo.torch_engine import TorchEngine
 from drasrl_bench.api import Backend, Paper, Run, Spaces, TrainingEnv
 
 _FALLS = Paper("At a discount of 0.99 throughout, Hopper's best policy is to sprint and fall.", (1, 1), (1, 1))
-_STANDS = Paper("Without it, Hopper now and then stops exploring while it only sprints and falls.", "none")
+_STANDS = Paper("Without a floor on the noise, Hopper may stop exploring while it still sprints and falls.", "none")
 _CONTACTS = Paper("Three quarters of what an ant sees are contact forces, which slow its learning.", False)
 
 
@@ -33,7 +33,7 @@ class CleanPPO(Backend):
         )
         """The convolutions, on images of 64 pixels a side or more."""
         foresight: Annotated[tuple[PositiveFloat, PositiveFloat], _FALLS] = (1.0, 4.0)
-        """How far the policy looks ahead at the start of training and at its end, as multiples of 1 / (1 - gamma)."""
+        """The effective horizon at the start and at the end of training, as multiples of 1 / (1 - gamma)."""
         least_log_std: Annotated[float | None, _STANDS] = Field(-1.0, ge=-10, le=3)
         """log_std is kept above this for the first half of training. Then the floor on the noise falls to zero."""
         hide_sparse: Annotated[bool, _CONTACTS] = False

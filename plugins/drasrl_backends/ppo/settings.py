@@ -6,7 +6,7 @@ from pydantic import Field, PositiveInt
 
 from drasrl_bench.api import Paper, Settings, Spaces
 
-_RATE = "Chosen for return a second. The paper gives no PPO settings; the value here is D-REX's."
+_RATE = "Tuned for return per second of training. The paper gives no PPO settings, so D-REX's are quoted."
 
 
 class PPOSettings(Settings):
@@ -19,7 +19,7 @@ class PPOSettings(Settings):
     epochs: Annotated[int, Paper(_RATE, 10, 4)] = Field(5, ge=1)
     """Passes over each rollout."""
     learning_rate: Annotated[float, Paper(_RATE, 3e-4, 2.5e-4)] = Field(1e-3, gt=0)
-    """Of Adam."""
+    """Adam's learning rate."""
     anneal: bool = True
     """Lower the learning rate linearly to zero."""
     anneal_clip: bool = False
@@ -37,11 +37,11 @@ class PPOSettings(Settings):
     value_weight: float = Field(0.5, gt=0)
     """The weight of the critic's squared error."""
     clip_value: bool = False
-    """Hold the critic's values near those of the rollout too, by the same clip range."""
+    """Clip the value function's updates too, by the same range."""
     max_gradient: float = Field(0.5, gt=0)
     """A gradient is scaled down to this norm."""
     log_std: Annotated[float, Paper(_RATE, 0.0)] = Field(-0.5, ge=-10, le=3)
-    """The first log standard deviation of continuous actions, on their scale of ±1."""
+    """The initial log standard deviation of continuous actions, on their scale of ±1."""
     hidden: Annotated[tuple[PositiveInt, ...], Paper(_RATE, (64, 64))] = (64, 64)
     """Widths of the tanh layers of the actor, and of the critic, unless an observation is one image."""
     normalize_rewards: bool = True
