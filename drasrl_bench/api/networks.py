@@ -22,7 +22,7 @@ _CONVOLUTIONS = {
     "drex": ((32, 7, 3), (16, 5, 2), (16, 3, 1), (16, 3, 1)),
 }
 SMALL_SIDE, CAMERA_FEATURES = 64, 64
-"""An image with a shorter side is small. Each of an observation's several parts that is an image gives this many."""
+"""An image with a shorter side than the first is small. One inside a vector gives as many features as the second."""
 
 
 def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -146,7 +146,10 @@ def _convolutions(shape: Sequence[int], size: int, kind: Convolutions) -> FrameE
 
 
 class _PartsEncoder(Encoder):
-    """Each image's features, and then the other values."""
+    """Each image's features, and then the other values.
+
+    An image's features together weigh as one value does. Otherwise a network memorises images and ignores the rest.
+    """
 
     columns: Tensor
 
@@ -159,7 +162,9 @@ class _PartsEncoder(Encoder):
 
     def forward(self, observations: Tensor) -> Tensor:
         seen = [camera(image) for camera, image in zip(self.cameras, self.spaces.images(observations), strict=True)]
-        return torch.cat([*seen, observations.index_select(1, self.columns)], dim=1)
+        return torch.cat(
+            [torch.cat(seen, dim=1) / CAMERA_FEATURES**0.5, observations.index_select(1, self.columns)], dim=1
+        )
 
 
 def observation_encoder(spaces: Spaces, size: int = 64, kind: Convolutions = "nature") -> Encoder:

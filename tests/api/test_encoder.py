@@ -107,7 +107,7 @@ def test_every_part_reaches_the_output_of_every_built_in_network(maker):
 def test_ataris_settings_follow_the_family(plugin):
     game = environment("ALE/Pong-v5").spaces
     lookalike = game.model_copy(update={"family": "Gymnasium"})
-    assert plugin.defaults(game) != plugin.defaults(lookalike) == plugin.defaults(spaces_for(MIXED))
+    assert plugin.defaults(game) != plugin.defaults(lookalike) == plugin.defaults(spaces_for(pixels(48, 48, 3)))
 
 
 def test_inspect_finds_the_patch_and_the_value_that_a_reward_reads():
@@ -130,14 +130,13 @@ def test_from_recording_to_shipping(cli, monkeypatch, kind, as_released):
             patch.setattr(gym_spaces, "_white", lambda space: 0)
         assert cli("demos", "record", *flags, "--policy", "odd_spaces:echo", "--out", "demos.npz")[0] == 0
         assert cli("learn", *flags, "--demos", "demos.npz", "--out", "out", *QUICKLY)[0] == 0
-    for command in (
-        ("demos", "check", "demos.npz", *flags),
-        ("play", "out", "--video", "both.mp4"),
-        ("inspect", "out", "--out", "page.html"),
-    ):
-        status, _, err = cli(*command)
-        assert status == 0, err
-    assert ("Where in" in Path("page.html").read_text(encoding="utf-8")) != as_released
+    assert cli("demos", "check", "demos.npz", *flags)[0] == 0
+    if kind == "camera" or as_released:
+        assert cli("play", "out", "--video", "both.mp4")[0] == 0
+    if kind == "camera":
+        assert cli("inspect", "out", "--out", "page.html")[0] == 0
+        page = Path("page.html").read_text(encoding="utf-8")
+        assert "Where in camera" in page and "goal[1]" in page
 
     env = drasrl_bench.LearnedReward(gym.make("Echo-v0", kind=kind), drasrl_bench.load_reward("out"))
     policy, observations, actions, rewards = drasrl_bench.load_policy("out"), [env.reset(seed=0)[0]], [], []

@@ -88,7 +88,8 @@ class PolicyStage(Stage):
             if has_rounds(setup):
                 require_relabelling(setup)
                 used |= {"learner", "demos"}
-            if any(setup.section(CautionSettings).weights(has_rounds(setup))) and not setup.environment.spaces.frames:
+            cautious = any(setup.section(CautionSettings).weights(has_rounds(setup)))
+            if cautious and not setup.environment.spaces.image_shapes:
                 used |= {"caution", "clone"}
         return cls.slots().keys() - used - {"settings", "reward"}
 

@@ -53,7 +53,8 @@ CHECK_SETTINGS = {"envs": 4, "horizon": 32, "minibatch": 64, "epochs": 2}
 
 def ppo_defaults(spaces: Spaces) -> dict[str, Any]:
     if spaces.family != "Atari":
-        return {"envs": 16, "horizon": 64, "epochs": 4, "learning_rate": 3e-4} if spaces.image_shapes else {}
+        gentler = {"learning_rate": 3e-4} if spaces.frames else {}  # the actor is one layer on wide features
+        return gentler | {"envs": 16, "horizon": 64, "epochs": 4} if spaces.image_shapes else {}
     rollout = {"envs": 8, "horizon": 128, "minibatch": 256, "epochs": 4, "normalize_rewards": False}
     critic = {"clip_value": True, "value_weight": 0.25}
     return rollout | critic | {"learning_rate": 2.5e-4, "clip": 0.1, "anneal_clip": True, "entropy_weight": 0.01}
