@@ -138,7 +138,7 @@ class AtariSimulator(Simulator):
     """Episodes are whole games with raw scores. A lost life is reported, and the game goes on.
 
     The step after a lost life presses FIRE, whatever action was chosen, as ALE does when a game starts. Breakout would
-    wait for it for ever, and a reward that is always positive would pay a policy for never serving.
+    wait for it for ever, and a reward that is always positive would favour a policy that never serves.
     """
 
     def __init__(self, env: AtariVectorEnv, seeds: Sequence[int]) -> None:
@@ -155,14 +155,14 @@ class AtariSimulator(Simulator):
             actions = np.where(self._serving, self._fire, actions)
         self.observations, rewards, terminated, truncated, info = self._env.step(np.ascontiguousarray(actions))
         ended = terminated | truncated
-        reached = self.observations
+        next_states = self.observations
         if ended.any():
-            reached = reached.copy()
-            reached[ended] = info["final_obs"][ended]
+            next_states = next_states.copy()
+            next_states[ended] = info["final_obs"][ended]
         self._serving = life_lost = (info["lives"] < self._lives) & ~ended
         self._lives = info["lives"]
         return Outcome(
-            self.observations, reached, rewards.astype(float), terminated, truncated & ~terminated, life_lost
+            self.observations, next_states, rewards.astype(float), terminated, truncated & ~terminated, life_lost
         )
 
 

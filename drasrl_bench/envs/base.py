@@ -37,14 +37,14 @@ class EnvSpec(Settings):
     """How long a user's environment may take over one call before it counts as hung."""
 
     @field_serializer("kwargs", when_used="json")
-    def _faithfully(self, kwargs: dict[str, Any]) -> dict[str, Any] | str:
+    def _serialize_kwargs(self, kwargs: dict[str, Any]) -> dict[str, Any] | str:
         """JSON has no infinity, and no number as a key. With either, they are stored as YAML text."""
         plain = json.loads(json.dumps(kwargs), parse_constant=lambda name: None) == kwargs
         return kwargs if plain else yaml.safe_dump(kwargs, default_flow_style=True, sort_keys=False)
 
     @field_validator("kwargs", mode="before")
     @classmethod
-    def _as_stored(cls, kwargs: Any) -> Any:
+    def _parse_kwargs(cls, kwargs: Any) -> Any:
         try:
             return yaml.safe_load(kwargs) if isinstance(kwargs, str) else kwargs
         except yaml.YAMLError:

@@ -8,8 +8,8 @@ from drasrl_bench.envs.spaces import Spaces
 
 UNBOUNDED = 1e30
 """Many environments write the largest float for no bound."""
-TOKEN = 10
-"""Others write a token one. It counts as such if it is this large, and this many times the largest action used."""
+PLACEHOLDER = 10
+"""A bound is a placeholder if it is this large, and this many times the largest action used."""
 
 
 def with_bounds(spaces: Spaces, bounds: Bounds | None) -> Spaces:
@@ -40,14 +40,14 @@ def with_bounds(spaces: Spaces, bounds: Bounds | None) -> Spaces:
     return spaces.model_copy(update={"action_low": low, "action_high": high})
 
 
-def may_be_token(spaces: Spaces) -> bool:
-    return any(-low >= TOKEN or high >= TOKEN for low, high in zip(spaces.action_low, spaces.action_high, strict=True))
+def may_be_placeholder(spaces: Spaces) -> bool:
+    return any(max(-low, high) >= PLACEHOLDER for low, high in zip(spaces.action_low, spaces.action_high, strict=True))
 
 
 def bounds_for(spaces: Spaces, actions: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
-    """Token bounds brought in to twice the largest of these (steps, values) actions. None if no bound is a token."""
+    """Placeholder bounds narrowed to twice the largest of these (steps, values) actions. None if there are none."""
     own, used = np.array([spaces.action_low, spaces.action_high]), np.abs(actions).max(axis=0)
     used = np.where(used > 0, used, used.max())
-    token = (own * [[-1], [1]] >= TOKEN * np.maximum(used, 1)) & (used > 0)
-    low, high = np.where(token, np.sign(own) * [float(f"{2 * value:.2g}") for value in used], own).tolist()
-    return (tuple(low), tuple(high)) if token.any() else None
+    placeholder = (own * [[-1], [1]] >= PLACEHOLDER * np.maximum(used, 1)) & (used > 0)
+    low, high = np.where(placeholder, np.sign(own) * [float(f"{2 * value:.2g}") for value in used], own).tolist()
+    return (tuple(low), tuple(high)) if placeholder.any() else None

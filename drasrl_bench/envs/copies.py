@@ -21,13 +21,13 @@ class Hung(BaseException):
 
 
 @contextmanager
-def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
+def watchdog(seconds: float | None) -> Iterator[Callable[[], object]]:
     """Raises Hung once `seconds` have passed since the start, or since what it yields was last called."""
     if not seconds or not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield lambda: None
         return
 
-    def ring(*_: object) -> None:
+    def on_timeout(*_: object) -> None:
         raise Hung(f"it has not answered for {seconds:g} s. If it is only slow, raise step_seconds.")
 
     set_at = -math.inf
@@ -38,7 +38,7 @@ def alarm(seconds: float | None) -> Iterator[Callable[[], object]]:
             set_at = now
             signal.setitimer(signal.ITIMER_REAL, seconds)
 
-    before = signal.signal(signal.SIGALRM, ring)
+    before = signal.signal(signal.SIGALRM, on_timeout)
     try:
         restart()
         yield restart
@@ -74,24 +74,28 @@ class GymSimulator(Simulator):
         self, name: str, envs: list[gym.Env], spaces: Spaces, seeds: Sequence[int], step_seconds: float | None
     ) -> None:
         self._name, self._envs, self._spaces, self._seconds = name, envs, spaces, step_seconds
-        self._shape, self._ages = spaces.observation_shape, [0] * len(envs)
+        self._shape, self._episode_steps = spaces.observation_shape, [0] * len(envs)
         self._rewarded: list[bool | None] = [None] * len(envs)
         self._slot = 0
-        with self._blamed() as restart_alarm:
+        with self._reporting_failures() as restart_watchdog:
             first = []
             for self._slot, seed in enumerate(seeds):
-                restart_alarm()
+                restart_watchdog()
                 first.append(self._reset(seed))
         self.observations = np.stack(first)
 
     @contextmanager
-    def _blamed(self) -> Iterator[Callable[[], object]]:
+    def _reporting_failures(self) -> Iterator[Callable[[], object]]:
         try:
-            with alarm(self._seconds) as restart_alarm:
-                yield restart_alarm
+            with watchdog(self._seconds) as restart_watchdog:
+                yield restart_watchdog
         except (Exception, Hung) as error:
             cause = str(error) if isinstance(error, Hung) else describe_with_line(error)
-            when = f"step {self._ages[self._slot]:,} of an episode" if self._ages[self._slot] else "a reset"
+            when = (
+                f"step {self._episode_steps[self._slot]:,} of an episode"
+                if self._episode_steps[self._slot]
+                else "a reset"
+            )
             # What it gave may follow from the policy. A stall or an exception, as of a lost connection, need not recur.
             kind = JobError if isinstance(error, JobError) else PassingError
             raise kind(f"The environment {self._name} failed at {when}: {cause}") from error
@@ -106,7 +110,7 @@ class GymSimulator(Simulator):
         return converted
 
     def _reset(self, seed: int | None = None) -> np.ndarray:
-        self._ages[self._slot] = 0
+        self._episode_steps[self._slot] = 0
         observation, _ = self._envs[self._slot].reset(seed=seed)
         return self._finite(self._converted(observation)[None], self._slot)[0]
 
@@ -116,7 +120,7 @@ class GymSimulator(Simulator):
             raise JobError("its observation holds NaN or infinity.")
         return observations
 
-    def _number(self, reward: Any) -> float:
+    def _reward(self, reward: Any) -> float:
         """NaN stands for no reward: None or NaN, at every step."""
         reward = math.nan if reward is None else reward
         if not isinstance(reward, float):
@@ -138,30 +142,28 @@ class GymSimulator(Simulator):
             if spaces.discrete
             else spaces.in_own_type(actions).reshape(-1, *spaces.action_shape)
         )
-        as_it_is = self._shape if spaces.layout.kind == "box" else None
-        reached = np.empty_like(self.observations)
+        ready_shape = self._shape if spaces.layout.kind == "box" else None
+        next_states = np.empty_like(self.observations)
         rewards, success, numbers = np.empty(count), np.empty(count), list[dict[str, float]]()
         terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
-        with self._blamed() as restart_alarm:
+        with self._reporting_failures() as restart_watchdog:
             for slot, (env, action) in enumerate(zip(self._envs, natives, strict=True)):
                 self._slot = slot
-                self._ages[slot] += 1
-                restart_alarm()
+                self._episode_steps[slot] += 1
+                restart_watchdog()
                 observation, reward, terminated[slot], truncated[slot], info = env.step(action)
-                ready = isinstance(observation, np.ndarray) and observation.shape == as_it_is
-                reached[slot], rewards[slot] = (
-                    observation if ready else self._converted(observation),
-                    self._number(reward),
-                )
+                ready = isinstance(observation, np.ndarray) and observation.shape == ready_shape
+                next_states[slot] = observation if ready else self._converted(observation)
+                rewards[slot] = self._reward(reward)
                 flag, success[slot] = _success(info)
                 if self.keeps_info:
                     numbers.append(_numbers(info, but=flag))
-            self.observations = self._finite(reached).copy()
+            self.observations = self._finite(next_states).copy()
             for self._slot in np.flatnonzero(terminated | truncated).tolist():
-                restart_alarm()
+                restart_watchdog()
                 self.observations[self._slot] = self._reset()
         return Outcome(
-            self.observations, reached, rewards, terminated, truncated & ~terminated, None, success, numbers or None
+            self.observations, next_states, rewards, terminated, truncated & ~terminated, None, success, numbers or None
         )
 
     def state_dict(self) -> dict[str, Any] | None:
@@ -169,14 +171,14 @@ class GymSimulator(Simulator):
         if type(self._envs[0].unwrapped).__module__ != "drasrl_bench.envs.toy":
             return None
         states = [(env.get_wrapper_attr("state_dict")(), env.np_random.bit_generator.state) for env in self._envs]
-        return {"envs": states, "ages": self._ages, "observations": self.observations}
+        return {"envs": states, "ages": self._episode_steps, "observations": self.observations}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for env, (own, rng), age in zip(self._envs, state["envs"], state["ages"], strict=True):
+        for env, (own, rng), steps in zip(self._envs, state["envs"], state["ages"], strict=True):
             env.get_wrapper_attr("load_state_dict")(own)
             env.np_random.bit_generator.state = rng
-            env.set_wrapper_attr("_elapsed_steps", age)
-        self._ages, self.observations = state["ages"], state["observations"]
+            env.set_wrapper_attr("_elapsed_steps", steps)
+        self._episode_steps, self.observations = state["ages"], state["observations"]
 
     def close(self) -> None:
         for env in self._envs:

@@ -4,7 +4,6 @@ Clips are drawn in another process, since a missing graphics library can crash t
 """
 
 import base64
-import json
 import os
 import subprocess
 import sys
@@ -21,6 +20,7 @@ import numpy as np
 from drasrl_bench.base import InputError, describe_with_line, require
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Clip, EnvSpec
+from drasrl_bench.envs.isolated import call_in_subprocess
 
 NO_OPENGL = "MuJoCo found no display or OpenGL library. On Debian or Ubuntu: sudo apt install libosmesa6"
 DRAWING_SECONDS = 15
@@ -29,7 +29,7 @@ _TRY_OPENGL = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<m
 
 
 @cache
-def _working(libraries: tuple[str, ...]) -> str | None:
+def _working_opengl(libraries: tuple[str, ...]) -> str | None:
     for library in libraries:
         command, env = [sys.executable, "-P", "-c", _TRY_OPENGL], os.environ | {"MUJOCO_GL": library}
         if subprocess.run(command, env=env, capture_output=True, check=False).returncode == 0:
@@ -41,7 +41,7 @@ def prepare_opengl() -> None:
     """After an environment was opened and before it draws: if it is MuJoCo's, choose a library that works here."""
     if "gymnasium.envs.mujoco" in sys.modules:
         usual = ("egl", "osmesa", "glfw") if sys.platform == "linux" else ("glfw",)
-        if not (library := _working((os.environ["MUJOCO_GL"],) if "MUJOCO_GL" in os.environ else usual)):
+        if not (library := _working_opengl((os.environ["MUJOCO_GL"],) if "MUJOCO_GL" in os.environ else usual)):
             raise InputError(NO_OPENGL)
         os.environ["MUJOCO_GL"] = library
 
@@ -68,19 +68,31 @@ def write_video(path: Path, images: Iterable[np.ndarray], per_second: float) -> 
             writer.close()
 
 
+def _for_a_while(images: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
+    end = time.monotonic() + DRAWING_SECONDS
+    return takewhile(lambda _: time.monotonic() < end, images)
+
+
+def _draw(spec: EnvSpec, clips: Sequence[Any]) -> list[bytes] | str:
+    try:
+        environment = open_environment(spec)
+        prepare_opengl()
+        with TemporaryDirectory() as folder:
+            files = [Path(folder, f"{index}.mp4") for index in range(len(clips))]
+            for file, clip in zip(files, map(Clip.model_validate, clips), strict=True):
+                images = _for_a_while(environment.render(clip))
+                write_video(file, images, clip.per_second or environment.frames_per_second)
+            return [file.read_bytes() for file in files] if all(map(Path.exists, files)) else "it gave no images."
+    except Exception as error:
+        return describe_with_line(error)
+
+
 def draw(spec: EnvSpec, clips: Sequence[Any]) -> list[bytes] | str:
     """An MP4 for each clip, or why there are none. This imports the module that `spec` names."""
-    with TemporaryDirectory() as folder:
-        order = json.dumps({"env": dict(spec) | spec.model_dump(mode="json"), "clips": list(clips)}).encode()
-        command = [sys.executable, "-B", "-P", "-m", __name__, folder]
-        env = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-        child = subprocess.run(command, input=order, env=env, capture_output=True, check=False)
-        if Path(folder, "reason").exists():
-            return Path(folder, "reason").read_text(encoding="utf-8")
-        files = [Path(folder, f"{index}.mp4") for index in range(len(clips))]
-        if child.returncode or not all(file.exists() for file in files):
-            return f"drawing it ended with status {child.returncode}, and no video."
-        return [file.read_bytes() for file in files]
+    try:
+        return call_in_subprocess(_draw, spec, clips)
+    except ChildProcessError as error:
+        return f"drawing it {error}"
 
 
 def filmed(spec: EnvSpec, clips: dict[str, Any]) -> dict[str, Any] | str:
@@ -88,24 +100,3 @@ def filmed(spec: EnvSpec, clips: dict[str, Any]) -> dict[str, Any] | str:
     if isinstance(drawn := draw(spec, list(clips.values())), str):
         return drawn
     return {name: {"video": base64.b64encode(video).decode()} for name, video in zip(clips, drawn, strict=True)}
-
-
-def _for_a_while(images: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
-    end = time.monotonic() + DRAWING_SECONDS
-    return takewhile(lambda _: time.monotonic() < end, images)
-
-
-def _main(folder: Path) -> None:
-    order = json.load(sys.stdin.buffer)
-    try:
-        environment = open_environment(EnvSpec(**order["env"]))
-        prepare_opengl()
-        for index, clip in enumerate(order["clips"]):
-            images = _for_a_while(environment.render(Clip(**clip)))
-            write_video(folder / f"{index}.mp4", images, clip.get("per_second") or environment.frames_per_second)
-    except Exception as error:
-        (folder / "reason").write_text(describe_with_line(error), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    _main(Path(sys.argv[1]))

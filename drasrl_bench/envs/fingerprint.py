@@ -5,25 +5,23 @@ where every file that it imports or opens is seen. Those that it first opens lat
 """
 
 import hashlib
-import json
 import os
 import random
-import subprocess
 import sys
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from pydantic import BaseModel
 
-from drasrl_bench.base import InputError, JobError, describe, digest, is_library
+from drasrl_bench.base import InputError, JobError, digest, is_library
 from drasrl_bench.base.seeds import global_state_kept
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment, EnvSpec
+from drasrl_bench.envs.isolated import call_in_subprocess
 from drasrl_bench.sources.digests import code_digest, neighbours
 from drasrl_bench.sources.opened import SYSTEM_FOLDERS, content_hash
 
@@ -47,7 +45,7 @@ class Fingerprint(BaseModel, frozen=True):
         return [path for path, sha in self.files.items() if (content_hash(Path(path)) or "") != sha]
 
 
-def _played(environment: Environment) -> str:
+def _rollout_hash(environment: Environment) -> str:
     spaces, rng, sha = environment.spaces, np.random.default_rng(0), hashlib.sha256()
     sha.update(f"{spaces.model_dump_json(exclude_defaults=True)} {environment.time_limit}".encode())
     with global_state_kept():  # many environments draw from those generators
@@ -72,14 +70,14 @@ def _played(environment: Environment) -> str:
 
 def behaviour_of(environment: Environment) -> str | None:
     with environment.counter.paused():
-        first = _played(environment)
-        repeats = environment.source == "library" or first == _played(environment)
+        first = _rollout_hash(environment)
+        repeats = environment.source == "library" or first == _rollout_hash(environment)
     return first if repeats else None
 
 
 def _named_files(value: Any) -> list[Path]:
     """Files among keyword arguments, which a simulator's C code may open unseen."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         return [file for item in (value.values() if isinstance(value, dict) else value) for file in _named_files(item)]
     return [Path(value)] if isinstance(value, str) and os.path.isfile(value) else []  # noqa: PTH113 - Path's can raise
 
@@ -88,8 +86,8 @@ def _hashes(paths: set[Path]) -> dict[str, str]:
     return {str(path): content_hash(path) or "" for path in sorted({path.resolve() for path in paths})}
 
 
-def _watched(spec: EnvSpec) -> Fingerprint:
-    """Only in a process of its own: an audit hook cannot be removed."""
+def _audited(spec: EnvSpec) -> Fingerprint | str:
+    """The fingerprint, or why the environment failed. Only in a process of its own: an audit hook cannot be removed."""
     read, written = set[str](), set[str]()
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
@@ -97,8 +95,11 @@ def _watched(spec: EnvSpec) -> Fingerprint:
             (written if arguments[2] & (os.O_WRONLY | os.O_RDWR) else read).add(os.path.abspath(arguments[0]))  # noqa: PTH100
 
     sys.addaudithook(watch)
-    environment = open_environment(spec)
-    behaviour = behaviour_of(environment)
+    try:
+        environment = open_environment(spec)
+        behaviour = behaviour_of(environment)
+    except (InputError, JobError) as error:
+        return str(error)
     opened = {Path(name) for name in read - written if not name.startswith(SYSTEM_FOLDERS)}
     own = {path for path in opened if path.suffix != ".pyc" and path.is_file() and not is_library(path)}
     with environment.gymnasium_env() as env:
@@ -114,47 +115,27 @@ def _watched(spec: EnvSpec) -> Fingerprint:
     return Fingerprint(behaviour=behaviour, files=_hashes(own | set(_named_files(spec.kwargs))))
 
 
-def _in_a_new_process(spec: EnvSpec) -> Fingerprint:
-    order = json.dumps(dict(spec) | spec.model_dump(mode="json")).encode()
-    with TemporaryDirectory() as folder:
-        child = subprocess.run(
-            [sys.executable, "-B", "-m", __name__, folder],
-            input=order,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            capture_output=True,
-            check=False,
-        )
-        if Path(folder, "refusal").exists():
-            raise InputError(Path(folder, "refusal").read_text(encoding="utf-8"))
-        if not Path(folder, "fingerprint").exists():
-            said = child.stderr.decode(errors="replace").strip()[-300:]
-            raise InputError(f"The environment {spec.id} ended its process, with status {child.returncode}. {said}")
-        return Fingerprint.model_validate_json(Path(folder, "fingerprint").read_bytes())
-
-
-def _layers(env: gym.Env) -> list[type]:
-    return [type(env), *(_layers(env.env) if isinstance(env, gym.Wrapper) else ())]
+def _wrapped_types(env: gym.Env) -> list[type]:
+    return [type(env), *(_wrapped_types(env.env) if isinstance(env, gym.Wrapper) else ())]
 
 
 def fingerprint(environment: Environment) -> Fingerprint:
     """Raises InputError for an environment that fails in its first steps."""
     if environment.source == "module":
-        return _in_a_new_process(environment.spec)
+        try:
+            found = call_in_subprocess(_audited, environment.spec)
+        except ChildProcessError as error:
+            found = f"The environment {environment.spec.id} {error}"
+        if isinstance(found, str):
+            raise InputError(found)
+        return found
     code = None
     if environment.source == "process":
         with environment.gymnasium_env() as env:
             registered = gym.registry[environment.spec.id.rpartition(":")[2]]
-            code = code_digest([*_layers(env), registered.entry_point, registered.kwargs])
+            code = code_digest([*_wrapped_types(env), registered.entry_point, registered.kwargs])
     files = _hashes(set(_named_files(environment.spec.kwargs)))
     try:
         return Fingerprint(behaviour=behaviour_of(environment), files=files, code=code)
     except JobError as error:
         raise InputError(str(error)) from error
-
-
-if __name__ == "__main__":
-    try:
-        found = _watched(EnvSpec.model_validate_json(sys.stdin.buffer.read()))
-        Path(sys.argv[1], "fingerprint").write_text(found.model_dump_json(), encoding="utf-8")
-    except (InputError, JobError) as failure:
-        Path(sys.argv[1], "refusal").write_text(describe(failure), encoding="utf-8")

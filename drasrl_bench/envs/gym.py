@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,9 +15,9 @@ import numpy as np
 from drasrl_bench.base import InputError, JobError, describe_with_line, nearest
 from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Simulator
 from drasrl_bench.envs.bounds import with_bounds
-from drasrl_bench.envs.copies import GymSimulator, Hung, alarm
+from drasrl_bench.envs.copies import GymSimulator, Hung, watchdog
 from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
-from drasrl_bench.envs.spreading import Helpers, OwnGenerators, Pace, measure_pace
+from drasrl_bench.envs.spreading import OwnGenerators, ParallelSimulator, StepProfile, Worker, profile_steps
 from drasrl_bench.sources.modules import import_from, no_bytecode
 
 LONGEST_EPISODE, TRIAL_EPISODES = 10_000, 3
@@ -29,7 +29,7 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
         raise InputError(f"name its module without .py: {module.removesuffix('.py')}:{name}.")
     if module:
         try:
-            with alarm(spec.step_seconds):
+            with watchdog(spec.step_seconds):
                 import_from(module, spec.search_path)
         except (Exception, Hung) as error:
             raise InputError(f"its module '{module}' cannot be imported: {describe_with_line(error)}") from error
@@ -72,7 +72,7 @@ class GymEnvironment(Environment):
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)
-        self._registered = _registered(spec)
+        self._registered, self._idle_workers = _registered(spec), list[Worker]()
         module = spec.id.rpartition(":")[0]
         if module.partition(".")[0] not in ("", "gymnasium", "drasrl_bench"):
             self.source = "module"
@@ -80,7 +80,7 @@ class GymEnvironment(Environment):
             self.source = "process"
         self._seconds = None if self.source == "library" else spec.step_seconds
         try:
-            with alarm(self._seconds), no_bytecode():
+            with watchdog(self._seconds), no_bytecode():
                 env = self.make()
         except (Exception, Hung) as error:
             raise InputError(f"it cannot be made: {describe_with_line(error)}") from error
@@ -88,7 +88,9 @@ class GymEnvironment(Environment):
             self.spaces = with_mask(with_bounds(spaces_of(env), spec.action_bounds), spec.mask_rows or ())
             self.frames_per_second = self.steps_per_second = env.metadata.get("render_fps") or 30
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
-            self.version = self._version(type(env.unwrapped).__module__)
+            self.version = f"gymnasium {version('gymnasium')}"
+            if type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco"):
+                self.version += f", mujoco {version('mujoco')}"
         limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
         if limit is None:
             self.imposed_limit, limit = LONGEST_EPISODE, self._own_time_limit()
@@ -117,12 +119,6 @@ class GymEnvironment(Environment):
             raise InputError(str(error)) from error
         return LONGEST_EPISODE
 
-    def _version(self, module: str) -> str:
-        parts = [f"gymnasium {version('gymnasium')}"]
-        if module.startswith("gymnasium.envs.mujoco"):
-            parts.append(f"mujoco {version('mujoco')}")
-        return ", ".join(parts)
-
     def make(self, **extra: Any) -> gym.Env:
         with _quiet_mujoco() if "mujoco" in str(self._registered.entry_point) else nullcontext():
             return gym.make(self._registered, disable_env_checker=True, **(self.spec.kwargs | extra))
@@ -132,28 +128,22 @@ class GymEnvironment(Environment):
 
     def copies(self, seeds: Sequence[int], time_limit: int, own_generators: bool = False) -> GymSimulator:
         """In this process."""
-
-        def make() -> gym.Env:
-            return self.make(max_episode_steps=time_limit)
-
+        make = partial(self.make, max_episode_steps=time_limit)
         envs = [OwnGenerators(make, seed) if own_generators else make() for seed in seeds]
         return GymSimulator(self.spec.id, envs, self.spaces, seeds, self._seconds)
 
     @cached_property
-    def _pace(self) -> Pace:
-        return measure_pace(lambda: self.copies([0], self.time_limit), self.spaces)
-
-    @cached_property
-    def _helpers(self) -> Helpers:
-        return Helpers(self.spec)
+    def _profile(self) -> StepProfile:
+        return profile_steps(lambda: self.copies([0], self.time_limit), self.spaces)
 
     def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
         if self.source != "module":
             return self.copies(seeds, time_limit)
-        shares = min(threads, len(seeds)) if self._pace.slow else 1
-        if shares == 1:
-            return self.copies(seeds, time_limit, self._pace.draws_globally)
-        return self._helpers.spread(self.copies, seeds, shares, time_limit, self._pace.draws_globally)
+        slow, own_generators = self._profile
+        if not slow or (processes := min(threads, len(seeds))) == 1:
+            return self.copies(seeds, time_limit, own_generators)
+        shares = [share.tolist() for share in np.array_split(seeds, processes)]
+        return ParallelSimulator(self.spec, self.copies, shares, self._idle_workers, time_limit, own_generators)
 
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         if seed is None:

@@ -19,7 +19,7 @@ class Rules:
     healthy: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
     """From positions (N, nq) and velocities (N, nv). A healthy step earns 1, and an unhealthy one ends the episode."""
     contact_cost: float = 0.0
-    """Above zero, contact forces are observed and paid for, and progress is the torso's."""
+    """Above zero, contact forces are observed and penalised, and progress is the torso's."""
 
 
 def _hopper_healthy(positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:

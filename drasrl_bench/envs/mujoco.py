@@ -56,11 +56,11 @@ class MujocoEnvironment(GymEnvironment):
         if not self._standard:
             return None
         env: Any = self.make().unwrapped
-        reached = []
+        next_states = []
         for positions, velocities, action in zip(*self._split(observations, env.model), actions, strict=True):
             env.set_state(positions, velocities)
-            reached.append(env.step(action)[0])
-        return np.array(reached)
+            next_states.append(env.step(action)[0])
+        return np.array(next_states)
 
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         if not self._standard:
@@ -99,7 +99,7 @@ class MujocoSimulator(Simulator):
         self._batch = Batch(env.model, len(seeds), threads)
         self._positions, self._velocities, self._controls = self._batch.qpos, self._batch.qvel, self._batch.ctrl
         self._rngs = [np.random.default_rng(seed) for seed in seeds]
-        self._ages = np.zeros(len(seeds), dtype=np.int64)
+        self._episode_steps = np.zeros(len(seeds), dtype=np.int64)
         self._x = np.zeros(len(seeds))
         self.observations = np.array([self._reset(slot) for slot in range(len(seeds))])
 
@@ -107,7 +107,7 @@ class MujocoSimulator(Simulator):
         self._env.np_random = self._rngs[slot]
         observation, _ = self._env.reset()
         mujoco.mj_getState(self._env.model, self._env.data, self._batch.state[slot], _STATE)
-        self._ages[slot], self._x[slot] = 0, self._positions[slot, 0]
+        self._episode_steps[slot], self._x[slot] = 0, self._positions[slot, 0]
         return observation
 
     def _simulate(self) -> tuple[np.ndarray, np.ndarray | None]:
@@ -135,20 +135,20 @@ class MujocoSimulator(Simulator):
         if forces is not None:
             costs = costs + task.contact_cost * np.square(forces).sum(axis=1)
             parts.append(forces[:, 6:])
-        self.observations = reached = np.concatenate(parts, axis=1, dtype=self.observations.dtype)
-        self._ages += 1
-        truncated = (self._ages >= self._time_limit) & ~terminated
+        self.observations = next_states = np.concatenate(parts, axis=1, dtype=self.observations.dtype)
+        self._episode_steps += 1
+        truncated = (self._episode_steps >= self._time_limit) & ~terminated
         (ended,) = (terminated | truncated).nonzero()
         if len(ended):
-            self.observations = reached.copy()
+            self.observations = next_states.copy()
             self.observations[ended] = [self._reset(slot) for slot in ended.tolist()]
-        return Outcome(self.observations, reached, rewards - costs, terminated, truncated)
+        return Outcome(self.observations, next_states, rewards - costs, terminated, truncated)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "physics": self._batch.state,
             "rngs": [rng.bit_generator.state for rng in self._rngs],
-            "ages": self._ages,
+            "ages": self._episode_steps,
             "x": self._x,
             "observations": self.observations,
         }
@@ -157,7 +157,7 @@ class MujocoSimulator(Simulator):
         self._batch.state[:] = state["physics"]
         for rng, saved in zip(self._rngs, state["rngs"], strict=True):
             rng.bit_generator.state = saved
-        self._ages, self._x, self.observations = state["ages"], state["x"], state["observations"]
+        self._episode_steps, self._x, self.observations = state["ages"], state["x"], state["observations"]
 
 
 class ContactSimulator(MujocoSimulator):

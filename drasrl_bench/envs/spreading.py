@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import fields
 from multiprocessing.connection import wait
@@ -34,12 +34,12 @@ SLOW_SECONDS = 3e-4
 MEASURED_STEPS = 12
 
 
-class Pace(NamedTuple):
+class StepProfile(NamedTuple):
     slow: bool
-    draws_globally: bool
+    uses_global_rng: bool
 
 
-def measure_pace(one_copy: Callable[[], Simulator], spaces: Spaces) -> Pace:
+def profile_steps(one_copy: Callable[[], Simulator], spaces: Spaces) -> StepProfile:
     seconds = []
     with global_state_kept() as before:
         with closing(one_copy()) as simulator:
@@ -49,7 +49,7 @@ def measure_pace(one_copy: Callable[[], Simulator], spaces: Spaces) -> Pace:
                 seconds.append(time.perf_counter() - began)
         after = global_state()
     same = before["python"] == after["python"] and all(map(np.array_equal, before["numpy"], after["numpy"]))
-    return Pace(statistics.median(seconds) > SLOW_SECONDS, not same)
+    return StepProfile(statistics.median(seconds) > SLOW_SECONDS, not same)
 
 
 class OwnGenerators(gym.Wrapper):
@@ -93,18 +93,18 @@ def die_with_parent() -> None:
 
 
 def _serve(pipe: Any, spec: EnvSpec) -> None:
-    """Each order begins a simulator or steps it, and is answered."""
+    """Each command begins a simulator, steps it or closes it, and is answered."""
     die_with_parent()
     sys.dont_write_bytecode = True
     simulator: Any = None
     with suppress(EOFError):
         while True:
-            order, content = pipe.recv()
+            command, content = pipe.recv()
             try:
-                if order == "begin":
+                if command == "begin":
                     simulator = open_environment(spec).copies(*content)  # type: ignore[attr-defined]
                     pipe.send(simulator.observations)
-                elif order == "step":
+                elif command == "step":
                     actions, simulator.keeps_info = content
                     pipe.send(simulator._step(actions))
                 else:
@@ -113,7 +113,7 @@ def _serve(pipe: Any, spec: EnvSpec) -> None:
                 pipe.send(error if isinstance(error, JobError) else JobError(describe_with_line(error)))
 
 
-class _Helper:
+class Worker:
     def __init__(self, spec: EnvSpec) -> None:
         context, self._name = multiprocessing.get_context("spawn"), spec.id
         self._pipe, theirs = context.Pipe()
@@ -121,14 +121,14 @@ class _Helper:
         self._process.start()
         theirs.close()
         weakref.finalize(self, self._process.kill)
-        self.owes_an_answer = False
+        self.busy = False
 
-    def order(self, order: str, *content: Any) -> None:
-        self.owes_an_answer = True
+    def send(self, command: str, *content: Any) -> None:
+        self.busy = True
         with suppress(OSError):  # its death shows in the answer
-            self._pipe.send((order, content))
+            self._pipe.send((command, content))
 
-    def answer(self) -> Any:
+    def receive(self) -> Any:
         try:
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
@@ -138,35 +138,29 @@ class _Helper:
             ) from error
         if isinstance(answer, JobError):
             raise answer
-        self.owes_an_answer = False
+        self.busy = False
         return answer
 
 
-class Helpers:
-    """Processes take a second to start, so those of a closed simulator wait for the next."""
+class ParallelSimulator(Simulator):
+    """This process steps the first share of the copies, and a worker each of the others."""
 
-    def __init__(self, spec: EnvSpec) -> None:
-        self._spec, self.idle = spec, list[_Helper]()
-
-    def spread(self, copies: Callable[..., Simulator], seeds: Sequence[int], shares: int, *more: Any) -> Simulator:
-        ours, *theirs = (part.tolist() for part in np.array_split(seeds, shares))
-        helpers = [self.idle.pop() if self.idle else _Helper(self._spec) for _ in theirs]
-        for helper, part in zip(helpers, theirs, strict=True):
-            helper.order("begin", part, *more)
-        return _Spread(copies(ours, *more), helpers, self)
-
-
-class _Spread(Simulator):
-    def __init__(self, own: Simulator, helpers: list[_Helper], pool: Helpers) -> None:
-        self._own, self._helpers, self._pool = own, helpers, pool
-        self.observations = np.concatenate([own.observations, *(helper.answer() for helper in helpers)])
+    def __init__(
+        self, spec: EnvSpec, copies: Callable[..., Simulator], shares: list[list[int]], idle: list[Worker], *more: Any
+    ) -> None:
+        """`shares` holds their seeds. Workers take a second to start, so they come from `idle` and go back there."""
+        self._idle, self._workers = idle, [idle.pop() if idle else Worker(spec) for _ in shares[1:]]
+        for worker, seeds in zip(self._workers, shares[1:], strict=True):
+            worker.send("begin", seeds, *more)
+        self._own = copies(shares[0], *more)
+        self.observations = np.concatenate([self._own.observations, *(worker.receive() for worker in self._workers)])
 
     def _step(self, actions: np.ndarray) -> Outcome:
-        ours, *theirs = np.array_split(actions, 1 + len(self._helpers))
-        for helper, part in zip(self._helpers, theirs, strict=True):
-            helper.order("step", part, self.keeps_info)
+        ours, *theirs = np.array_split(actions, 1 + len(self._workers))
+        for worker, part in zip(self._workers, theirs, strict=True):
+            worker.send("step", part, self.keeps_info)
         self._own.keeps_info = self.keeps_info
-        outcomes = [self._own._step(ours), *(helper.answer() for helper in self._helpers)]
+        outcomes = [self._own._step(ours), *(worker.receive() for worker in self._workers)]
         joined: dict[str, Any] = {}
         for field in fields(Outcome):
             parts = [getattr(outcome, field.name) for outcome in outcomes]
@@ -179,9 +173,9 @@ class _Spread(Simulator):
 
     def close(self) -> None:
         self._own.close()
-        for helper in self._helpers:
-            if not helper.owes_an_answer:
-                helper.order("close")
-                helper.answer()
-                self._pool.idle.append(helper)
-        self._helpers = []
+        for worker in self._workers:
+            if not worker.busy:
+                worker.send("close")
+                worker.receive()
+                self._idle.append(worker)
+        self._workers = []

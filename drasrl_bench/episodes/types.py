@@ -84,30 +84,25 @@ class Episodes:
             sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()
 
+    def _subset(self, rows: np.ndarray | slice, steps: np.ndarray | slice, episodes: np.ndarray | slice) -> "Episodes":
+        return Episodes(
+            self.exact.storage[rows],
+            self.exact.actions[steps],
+            self.lengths[episodes],
+            self.terminated[episodes],
+            self.frame_stack,
+            None if self.noise_levels is None else self.noise_levels[episodes],
+            None if self.still is None else self.still[episodes],
+        )
+
     def select(self, chosen: np.ndarray) -> "Episodes":
         """The episodes where (episodes,) `chosen` is True."""
-        return Episodes(
-            self.exact.storage[chosen.repeat(self.lengths + self.frame_stack)],
-            self.exact.actions[chosen[self.episode_of]],
-            self.lengths[chosen],
-            self.terminated[chosen],
-            self.frame_stack,
-            None if self.noise_levels is None else self.noise_levels[chosen],
-            None if self.still is None else self.still[chosen],
-        )
+        return self._subset(chosen.repeat(self.lengths + self.frame_stack), chosen[self.episode_of], chosen)
 
     def first(self, count: int) -> "Episodes":
         """The first episodes. Frames are not copied."""
         steps = int(self.lengths[:count].sum())
-        return Episodes(
-            self.exact.storage[: steps + count * self.frame_stack],
-            self.exact.actions[:steps],
-            self.lengths[:count],
-            self.terminated[:count],
-            self.frame_stack,
-            None if self.noise_levels is None else self.noise_levels[:count],
-            None if self.still is None else self.still[:count],
-        )
+        return self._subset(slice(steps + count * self.frame_stack), slice(steps), slice(count))
 
     @staticmethod
     def join(parts: Sequence["Episodes"]) -> "Episodes":
@@ -146,6 +141,11 @@ class Recording:
     @property
     def returns(self) -> np.ndarray | None:
         return None if self.rewards is None else self.episodes.totals(self.rewards)
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of the episodes with all their digits."""
+        return self.episodes.exact.sha256()
 
     def select(self, chosen: np.ndarray) -> "Recording":
         return Recording(

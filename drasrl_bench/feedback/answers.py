@@ -31,10 +31,10 @@ class Answer:
     """None if the cell is empty, and NaN if the episode was skipped."""
 
 
-_HEAD = [field.name for field in fields(Answer)]
+_HEADER = [field.name for field in fields(Answer)]
 
 
-def _plain(name: str) -> str:
+def _ascii_name(name: str) -> str:
     """In ASCII, which no spreadsheet mangles. The first release had `·` between a job's parts, and they did."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if between := re.search(r"( \S+ )seed \d+$", name):
@@ -44,7 +44,7 @@ def _plain(name: str) -> str:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
-    sheet = ScoreSheet(path, {name: [name] for name in _HEAD}, " If this file is not a judge's, move it away.")
+    sheet = ScoreSheet(path, {name: [name] for name in _HEADER}, " If this file is not a judge's, move it away.")
     answers = []
     for line, score in sheet.scores().items():
         job, judge, question, episode, _ = sheet.rows[line].values()
@@ -53,7 +53,9 @@ def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
             if not fits:
                 raise InputError(f"line {line} is not an answer: its {column} is '{sheet.rows[line][column]}'.")
         answers.append(
-            Answer(_plain(job), _plain(judge), round(float(question.replace(",", "."))), episode.lower(), score)
+            Answer(
+                _ascii_name(job), _ascii_name(judge), round(float(question.replace(",", "."))), episode.lower(), score
+            )
         )
     return tuple(answers)
 
@@ -83,10 +85,11 @@ class AnswerSheet:
     """The rows of one job and one judge. Several jobs may write at once, and an answer is on disk once written."""
 
     def __init__(self, out: Path, job: str, judge: str) -> None:
-        self.out, self.job, self.judge, self.path = out, _plain(job), _plain(judge), out / "answers.csv"
+        self.out, self.job, self.judge, self.path = out, _ascii_name(job), _ascii_name(judge), out / "answers.csv"
+        self.folder = out / "answers"
 
     def file(self, name: str, suffix: str) -> Path:
-        return self.out / "answers" / f"{name}{suffix}"
+        return self.folder / f"{name}{suffix}"
 
     def _is_own(self, row: Answer) -> bool:
         return (row.job, row.judge) == (self.job, self.judge)
@@ -107,12 +110,12 @@ class AnswerSheet:
 
     def _has_our_header(self) -> bool:
         with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.readline() == ",".join(_HEAD) + "\n"
+            return file.readline() == ",".join(_HEADER) + "\n"
 
     def _rewrite(self, rows: list[Answer]) -> None:
         if self.path.exists() and not self._has_our_header():  # it may have a title, or notes in further columns
             shutil.copyfile(self.path, self.file(f"as-saved-{file_digest(self.path)[:8]}", ".csv"))
-        write_text(self.path, ",".join(_HEAD) + "\n" + _lines(rows))
+        write_text(self.path, ",".join(_HEADER) + "\n" + _lines(rows))
 
     def add(self, question: int, episode: str, score: float) -> None:
         """For an episode that has no row."""

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import gymnasium as gym
 import numpy as np
@@ -19,7 +18,7 @@ from drasrl_bench.feedback.answers import AnswerSheet
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     number: int
     make: Callable[[], Recording]
     """Its one episode. A judge that has the answer to this number from an earlier try need not call it."""
@@ -35,10 +34,10 @@ class Judge(ABC):
     def __init__(self) -> None:
         self.asked: dict[int, Recording] = {}
         self.while_waiting: Callable[[], object] = lambda: None
-        """A slow judge calls it between answers. It raises once the questions are of no more use."""
+        """A slow judge calls it between answers. It raises once the queries are of no more use."""
 
     @abstractmethod
-    def ask(self, questions: Sequence[Question]) -> None:
+    def ask(self, queries: Sequence[Query]) -> None:
         """Adds to `asked` those that it takes, and returns when they are answered."""
 
     @abstractmethod
@@ -63,14 +62,14 @@ class SimulatedJudge(Judge):
         self._error, self._seed, self.scores_demos = error, seed, scores_demos
         self._scores: dict[int, float] = {}
 
-    def ask(self, questions: Sequence[Question]) -> None:
-        self.asked |= {question.number: question.make() for question in questions}
+    def ask(self, queries: Sequence[Query]) -> None:
+        self.asked |= {query.number: query.make() for query in queries}
         returns = {number: one.returns[0] for number, one in self.asked.items() if one.returns is not None}
         if len(returns) < len(self.asked):
             raise JobError("The judge `simulated` scores by the true return, and the environment gives no reward.")
-        for question in questions:
-            noise = self._error * np.std([*returns.values()]) * stream(self._seed, "judge", question.number).normal()
-            self._scores[question.number] = float(returns[question.number] + noise)
+        for query in queries:
+            noise = self._error * np.std([*returns.values()]) * stream(self._seed, "judge", query.number).normal()
+            self._scores[query.number] = float(returns[query.number] + noise)
 
     def scores(self) -> dict[int, float]:
         return self._scores
@@ -94,14 +93,14 @@ class WrittenJudge(Judge):
         known = self.sheet.scores()
         return {number: known.get(episode_name(recording)) for number, recording in self.asked.items()}
 
-    def _kept(self, question: Question, name: str | None) -> Recording | None:
-        if not name or question.for_verdict or not (file := self.sheet.file(name, ".npz")).exists():
+    def _load_episode(self, query: Query, name: str | None) -> Recording | None:
+        if not name or query.for_verdict or not (file := self.sheet.file(name, ".npz")).exists():
             return None
         recording = npz.load(file)
-        self._environment.counter.steps += recording.episodes.step_count * question.played
+        self._environment.counter.steps += recording.episodes.step_count * query.played
         return recording
 
-    def _keep(self, name: str, recording: Recording) -> None:
+    def _save_episode(self, name: str, recording: Recording) -> None:
         with replacing(self.sheet.file(name, ".npz")) as temporary:
             npz.save(temporary, recording)
 
@@ -141,28 +140,23 @@ class FunctionJudge(WrittenJudge):
             raise PassingError(f"The judge {self._name} must give one finite number, and gave {answer!r:.80} {kept}")
         return score
 
-    def ask(self, questions: Sequence[Question]) -> None:
+    def ask(self, queries: Sequence[Query]) -> None:
         known = self.sheet.scores()
-        for question in questions:
-            if not (recording := self._kept(question, place := f"{self._run}-{question.number}")):
-                recording = question.make()
-                if not question.for_verdict:
-                    self._keep(place, recording)
-            self.asked[question.number] = recording
+        for query in queries:
+            if not (recording := self._load_episode(query, place := f"{self._run}-{query.number}")):
+                recording = query.make()
+                if not query.for_verdict:
+                    self._save_episode(place, recording)
+            self.asked[query.number] = recording
             if known.get(name := episode_name(recording)) is None:
-                score = self._score(recording, question.number)
+                score = self._score(recording, query.number)
                 if name in known:
                     self.sheet.change(name, score)
                 else:
-                    self.sheet.add(question.number, name, score)
+                    self.sheet.add(query.number, name, score)
                 known[name] = score
-
-
-_NAMES: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 
 
 def episode_name(recording: Recording) -> str:
     """It starts with a letter, so that a spreadsheet leaves it as it is."""
-    if recording not in _NAMES:
-        _NAMES[recording] = f"x{recording.episodes.exact.sha256()[:15]}"
-    return _NAMES[recording]
+    return f"x{recording.sha256[:15]}"

@@ -11,7 +11,7 @@ from drasrl_bench.base import InputError, write_text
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.feedback.answers import AnswerSheet
-from drasrl_bench.feedback.judges import Question, WrittenJudge, episode_name
+from drasrl_bench.feedback.judges import Query, WrittenJudge, episode_name
 from drasrl_bench.feedback.server import POLL_SECONDS, Refused, Server
 from drasrl_bench.feedback.views import Views
 
@@ -26,7 +26,7 @@ class Person(WrittenJudge):
         for_verdict: int,
         say: Callable[[str], None],
     ) -> None:
-        """The last `for_verdict` of `total` questions give the verdict. "Finish now" holds for each try of `run`."""
+        """The last `for_verdict` of `total` queries give the verdict. "Finish now" holds for each try of `run`."""
         super().__init__(environment, sheet)
         self._total, self._for_verdict, self._say = total, for_verdict, say
         self._views, self._finished = Views(environment, sheet, say), sheet.file(run, ".finished")
@@ -36,19 +36,19 @@ class Person(WrittenJudge):
         self._server = Server(self)
         say(f"score its episodes at {self._server.address}")
 
-    def ask(self, questions: Sequence[Question]) -> None:
-        """A question that was answered in an earlier try keeps its episode, also after "Finish now"."""
+    def ask(self, queries: Sequence[Query]) -> None:
+        """A query that was answered in an earlier try keeps its episode, also after "Finish now"."""
         earlier, taken, new = self.sheet.episodes(), dict[int, Recording](), dict[str, Recording]()
-        for question in questions:
-            if recording := self._kept(question, earlier.get(question.number)):
-                taken[question.number] = recording
-            elif question.for_verdict or not self._finished.exists():
-                taken[question.number] = recording = question.make()
+        for query in queries:
+            if recording := self._load_episode(query, earlier.get(query.number)):
+                taken[query.number] = recording
+            elif query.for_verdict or not self._finished.exists():
+                taken[query.number] = recording = query.make()
                 new[episode_name(recording)] = recording
         if not self._finished.exists():
             self._views.prepare(new)
             for name, recording in new.items():
-                self._keep(name, recording)
+                self._save_episode(name, recording)
         with self._changed:
             self.asked = self.asked | taken
             if not self._answered():
@@ -95,7 +95,7 @@ class Person(WrittenJudge):
             }
 
     def answer(self, number: int, score: float, version: str | None = None) -> bool:
-        """NaN skips it. `version` is the episode's as the page showed it. False if there is no such question."""
+        """NaN skips it. `version` is the episode's as the page showed it. False if there is no such query."""
         with self._changed:
             if not (shown := self._shown().get(number)):
                 return False
@@ -116,20 +116,17 @@ class Person(WrittenJudge):
             write_text(self._finished, "The judge pressed Finish now.\n")
             self._changed.notify_all()
 
-    def media(self) -> str:
-        return str((self.sheet.out / "answers").resolve())
-
     def close(self, trained: bool = False) -> None:
-        """After training the page stays, until `tell_the_page` is called in whichever process ends the job."""
+        """After training the page stays, until `show_outcome` is called in whichever process ends the job."""
         with self._changed:
             self._trained = trained
         if trained:
             write_text(self.sheet.file(self.sheet.name, ".outcome"), "")
-            threading.Thread(target=self._await_the_outcome, daemon=True).start()
+            threading.Thread(target=self._await_outcome, daemon=True).start()
         else:
             self._server.close()
 
-    def _await_the_outcome(self) -> None:
+    def _await_outcome(self) -> None:
         file = self.sheet.file(self.sheet.name, ".outcome")
         with suppress(OSError):
             while not (outcome := file.read_text(encoding="utf-8")):
@@ -140,7 +137,7 @@ class Person(WrittenJudge):
         self._server.close()
 
 
-def tell_the_page(sheet: AnswerSheet, verdict: str) -> None:
+def show_outcome(sheet: AnswerSheet, verdict: str) -> None:
     """If one is waiting. It returns when the page has had time to fetch it."""
     if (file := sheet.file(sheet.name, ".outcome")).exists():
         write_text(file, f"The run has ended. {verdict}".strip())

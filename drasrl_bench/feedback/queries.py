@@ -12,7 +12,7 @@ from drasrl_bench.api.judged import judged_by
 from drasrl_bench.base import digest
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.feedback.answers import same_order
-from drasrl_bench.feedback.judges import Judge, Question, episode_name
+from drasrl_bench.feedback.judges import Judge, Query, episode_name
 from drasrl_bench.feedback.settings import FeedbackSettings
 from drasrl_bench.results.files import Feedback
 from drasrl_bench.results.statistics import FEWEST_SEEDS
@@ -21,7 +21,7 @@ ASKING_SHARE = 0.8
 VERDICT_SHARE = 1 / 6
 
 Record = Callable[[Policy, int, bool], Recording]
-"""One episode of a policy, for the question of that number: with drawn actions, or without."""
+"""One episode of a policy, for the query of that number: with drawn actions, or without."""
 
 
 class AnswersChanged(Exception):
@@ -45,25 +45,25 @@ class QuerySchedule:
         shares = np.array_split(np.arange(self._count), min(settings.rounds, self._count - 1) + 1)
         self._rounds = [np.concatenate(shares[:2]), *shares[2:]]
         self._due = np.linspace(0, ASKING_SHARE * steps, len(self._rounds))
-        self._shown = min(len(shares[0]), len(demos.episodes)) if judge.scores_demos else 0
-        self._next, self._owners = 0, dict[int, str]()
-        self._taken: dict[int, float] = {}
-        """The scores in use, by question. NaN where there is none."""
+        self._demo_count = min(len(shares[0]), len(demos.episodes)) if judge.scores_demos else 0
+        self._next_round, self._owners = 0, dict[int, str]()
+        self._scores: dict[int, float] = {}
+        """The scores in use, by query. NaN where there is none."""
         self.judged = cache(self._judged)
         judge.asked, judge.while_waiting = {}, lambda: None
 
     def _demonstration(self, number: int) -> Recording:
         count = len(self._demos.episodes)
-        return self._demos.select(np.arange(count) == number * count // self._shown)
+        return self._demos.select(np.arange(count) == number * count // self._demo_count)
 
-    def _take(self) -> Mapping[int, float | None]:
+    def _read_scores(self) -> Mapping[int, float | None]:
         """The judge's scores as they are now, unless they order otherwise what has been learned from."""
         scores = self._judge.scores()
         now = {n: math.nan if (score := scores[n]) is None else score for n in self._judge.asked}
-        learned = [number for number in self._taken if number < self._count]
-        if not same_order([self._taken[n] for n in learned], [now[n] for n in learned]):
+        learned = [number for number in self._scores if number < self._count]
+        if not same_order([self._scores[n] for n in learned], [now[n] for n in learned]):
             raise AnswersChanged
-        self._taken = now
+        self._scores = now
         return scores
 
     def _distinct(self, numbers: Iterable[int]) -> list[int]:
@@ -72,19 +72,19 @@ class QuerySchedule:
         return [n for n in numbers if n in asked and firsts.setdefault(episode_name(asked[n]), n) == n]
 
     def ask(self, done: int, policy: Policy) -> bool:
-        if (due := int(np.searchsorted(self._due, done, side="right"))) <= self._next:
+        if (due := int(np.searchsorted(self._due, done, side="right"))) <= self._next_round:
             return False
-        numbers, self._next = np.concatenate(self._rounds[self._next : due]).tolist(), due
-        self._take()
+        numbers, self._next_round = np.concatenate(self._rounds[self._next_round : due]).tolist(), due
+        self._read_scores()
         self._judge.ask(
             [
-                Question(n, partial(self._demonstration, n), played=False)
-                if n < self._shown
-                else Question(n, partial(self._record, policy, n, True))
+                Query(n, partial(self._demonstration, n), played=False)
+                if n < self._demo_count
+                else Query(n, partial(self._record, policy, n, True))
                 for n in numbers
             ]
         )
-        scores = self._take()
+        scores = self._read_scores()
         self.judged.cache_clear()
         return any(scores.get(number) is not None for number in numbers)
 
@@ -92,7 +92,7 @@ class QuerySchedule:
         scales = [] if self._demos.scores is None else [(self._demos.episodes, self._demos.scores)]
         if numbers := self._distinct(range(self._count)):
             episodes = Episodes.join([self._judge.asked[number].episodes for number in numbers])
-            scales.append((episodes, np.array([self._taken[number] for number in numbers])))
+            scales.append((episodes, np.array([self._scores[number] for number in numbers])))
         return judged_by(scales)
 
     def compare(self, policy: Policy, clone: Policy, rng: np.random.Generator) -> None:
@@ -101,33 +101,34 @@ class QuerySchedule:
             return
         actors = {"policy": policy, "clone": clone}
         self._owners = dict(enumerate(rng.permutation([*actors] * self._each).tolist(), self._count))
-        self._take()
-        self._judge.while_waiting = self._take  # after a changed score, this policy is not the final one
+        self._read_scores()
+        self._judge.while_waiting = self._read_scores  # after a changed score, this policy is not the final one
         self._judge.ask(
-            [Question(n, partial(self._record, actors[name], n, False), True) for n, name in self._owners.items()]
+            [Query(n, partial(self._record, actors[name], n, False), True) for n, name in self._owners.items()]
         )
 
-    def _given(self, numbers: Iterable[int]) -> dict[str, float]:
-        scored = (number for number in self._distinct(numbers) if not math.isnan(self._taken[number]))
-        return {episode_name(self._judge.asked[number]): self._taken[number] for number in scored}
+    def _scored(self, numbers: Iterable[int]) -> dict[str, float]:
+        scored = (number for number in self._distinct(numbers) if not math.isnan(self._scores[number]))
+        return {episode_name(self._judge.asked[number]): self._scores[number] for number in scored}
 
     def report(self) -> Feedback:
-        self._take()
-        given, owners = self._given(range(self._settings.answers)), self._owners
+        self._read_scores()
+        given, owners = self._scored(range(self._settings.answers)), self._owners
         final = {
-            name: [*self._given(n for n in owners if owners[n] == name).values()] for name in sorted({*owners.values()})
+            name: [*self._scored(n for n in owners if owners[n] == name).values()]
+            for name in sorted({*owners.values()})
         }
         return Feedback(judge=self._settings.judge, answers=len(given), sha256=digest([*given.items()]), final=final)
 
     def used(self) -> dict[str, float | None]:
         """By episode, all that `report` rests on."""
-        return dict.fromkeys(map(episode_name, self._judge.asked.values())) | self._given(self._taken)
+        return dict.fromkeys(map(episode_name, self._judge.asked.values())) | self._scored(self._scores)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"next": self._next, "taken": self._taken, "judge": self._judge.state_dict()}
+        return {"next": self._next_round, "taken": self._scores, "judge": self._judge.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._next, self._taken = state["next"], state["taken"]
+        self._next_round, self._scores = state["next"], state["taken"]
         self._judge.load_state_dict(state["judge"])
-        self._take()
+        self._read_scores()
         self.judged.cache_clear()

@@ -5,9 +5,12 @@ import secrets
 import threading
 import time
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from drasrl_bench.base import InputError, require
+
+if TYPE_CHECKING:
+    from drasrl_bench.feedback.person import Person
 
 POLL_SECONDS = 0.5
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -24,17 +27,7 @@ class Refused(Exception):
     """An answer that would overwrite another, or comes too late."""
 
 
-class Desk(Protocol):
-    def state(self) -> dict[str, Any]: ...
-
-    def answer(self, number: int, score: float, version: str | None) -> bool: ...
-
-    def finish(self) -> None: ...
-
-    def media(self) -> str: ...
-
-
-def _app(desk: Desk, token: str) -> Any:
+def _app(person: "Person", token: str) -> Any:
     flask = require("flask", "feedback")
     app, request, static = flask.Flask(__name__, static_folder=None), flask.request, Path(__file__).with_name("page")
     app.config.update(MAX_CONTENT_LENGTH=1000, TRUSTED_HOSTS=["127.0.0.1", "localhost"])
@@ -65,7 +58,7 @@ def _app(desk: Desk, token: str) -> Any:
     def state() -> Any:
         # The wait between two polls is here, since a browser all but stops the timers of a tab that is out of sight.
         time.sleep(POLL_SECONDS * ("wait" in request.args))
-        return desk.state()
+        return person.state()
 
     @app.get(f"/{token}/")
     @app.get(f"/{token}/<name>")
@@ -76,30 +69,30 @@ def _app(desk: Desk, token: str) -> Any:
     def media(name: str) -> Any:
         if not name.endswith((".mp4", ".json")):  # the episodes' own files hold true rewards
             flask.abort(404)
-        return flask.send_from_directory(desk.media(), name)
+        return flask.send_from_directory(person.sheet.folder.resolve(), name)
 
     @app.post(f"/{token}/answer/<int:number>")
     def answer(number: int) -> Any:
         score = request.get_json()
         if score is not None and not (type(score) in (int, float) and abs(score) < 1e100):
             return {"problem": "A score is a number."}, 400
-        if not desk.answer(number, math.nan if score is None else float(score), request.args.get("version")):
+        if not person.answer(number, math.nan if score is None else float(score), request.args.get("version")):
             flask.abort(404)
-        return desk.state()
+        return person.state()
 
     @app.post(f"/{token}/finish")
     def finish() -> Any:
-        desk.finish()
-        return desk.state()
+        person.finish()
+        return person.state()
 
     return app
 
 
 class Server:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, person: "Person") -> None:
         token, serving = secrets.token_urlsafe(18), require("werkzeug.serving", "feedback")
         quiet = type("Quiet", (serving.WSGIRequestHandler,), {"log_request": lambda *_: None})  # a log has the token
-        self._server = serving.make_server("127.0.0.1", 0, _app(desk, token), threaded=True, request_handler=quiet)
+        self._server = serving.make_server("127.0.0.1", 0, _app(person, token), threaded=True, request_handler=quiet)
         self.address = f"http://127.0.0.1:{self._server.port}/{token}/"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 

@@ -34,7 +34,7 @@ class Views:
             for column, name in enumerate(names[:PLOTTED_VALUES])
         ]
 
-    def _pace(self, recording: Recording) -> tuple[int, float]:
+    def _frame_rate(self, recording: Recording) -> tuple[int, float]:
         """One image in so many is shown, at so many a second."""
         images = recording.episodes.step_count
         every = math.ceil(images / MOST_IMAGES)
@@ -44,10 +44,10 @@ class Views:
         """A file for each episode, by its name."""
         environment, videos = self._environment, list[bytes]()
         if self.films and new:
-            paces = map(self._pace, new.values())
+            rates = map(self._frame_rate, new.values())
             clips = [
                 Clip(seed=one.seed, actions=one.episodes.actions.tolist(), every=every, per_second=rate).model_dump()
-                for one, (every, rate) in zip(new.values(), paces, strict=True)
+                for one, (every, rate) in zip(new.values(), rates, strict=True)
             ]
             if isinstance(drawn := filming.draw(environment.spec, clips), str):
                 self._say(f"the page shows observations, as episodes cannot be drawn: {drawn}")
@@ -62,7 +62,7 @@ class Views:
                 if videos:
                     temporary.write_bytes(videos[index])
                 else:
-                    every, rate = self._pace(recording)
+                    every, rate = self._frame_rate(recording)
                     states = recording.episodes.states(np.arange(0, recording.episodes.step_count, every))
                     frames = environment.spaces.images(states)[0].astype(np.uint8)
                     colours = frames if frames.shape[1] == 3 else frames[:, -1:].repeat(3, axis=1)

@@ -14,7 +14,7 @@ from typing import Any
 from drasrl_bench.base import InputError, JobError, file_digest
 from drasrl_bench.base.transactions import exclusively, replace_together
 from drasrl_bench.envs.filming import filmed
-from drasrl_bench.feedback.person import tell_the_page
+from drasrl_bench.feedback.person import show_outcome
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.methods import STAGES
 from drasrl_bench.results.files import FORMAT, Result, StageRecord, encoded, read_result
@@ -112,4 +112,4 @@ def finish(job: Job, executor: Executor) -> None:
                 " job's stages are in the cache: run it again with another --out and the same --cache, or with --force."
             )
     if answers := consulted_by(result).answers:
-        tell_the_page(answers.sheet(executor.command.out), verdict_in_words(result))
+        show_outcome(answers.sheet(executor.command.out), verdict_in_words(result))

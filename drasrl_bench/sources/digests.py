@@ -15,15 +15,18 @@ import numpy as np
 
 from drasrl_bench.base import InputError, digest, file_digest, is_library
 
+OUR_PACKAGES = ("drasrl_bench", "drasrl_learners", "drasrl_backends")
+"""Their `__init__.py` only gathers names. Following its imports would tie each stage to the code of all others."""
 
-def _imported_names(path: Path) -> set[str]:
-    names: set[str] = set()
-    for node in ast.walk(ast.parse(path.read_bytes(), str(path))):
+
+def imported_names(tree: ast.AST) -> Iterator[str]:
+    """Every name in an import statement that may be a module. A relative one keeps its leading dots."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.add(node.module)
-    return {name.partition(".")[0] for name in names} - {"drasrl_bench"}
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield (base := "." * node.level + (node.module or ""))
+            yield from (f"{base}.{alias.name}" if node.module else base + alias.name for alias in node.names)
 
 
 def neighbours(module: Path) -> list[Path]:
@@ -32,7 +35,8 @@ def neighbours(module: Path) -> list[Path]:
         return []
     found = [module]
     for path in found:
-        for name in sorted(_imported_names(path)) if path.suffix == ".py" else ():
+        imported = imported_names(ast.parse(path.read_bytes(), str(path))) if path.suffix == ".py" else ()
+        for name in sorted({name.partition(".")[0] for name in imported} - {"", "drasrl_bench"}):
             package, file = module.parent / name, module.parent / f"{name}.py"
             # A folder needs no __init__.py to be imported from.
             neighbour = package if (package / "__init__.py").is_file() or not file.exists() else file
@@ -60,16 +64,11 @@ def source_digest(module_name: str) -> str:
 @cache
 def _parsed(path: Path, edited: int) -> tuple[str, list[str]]:
     """A hash of a file's code, less comments and docstrings; and the modules that it may import."""
-    tree, names = ast.parse(path.read_bytes(), str(path)), []
+    tree = ast.parse(path.read_bytes(), str(path))
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             node.value.value = None
-        elif isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = "." * node.level + (node.module or "")
-            names += [base, *(base + "." * bool(node.module) + alias.name for alias in node.names)]
-    return digest(ast.dump(tree)), names
+    return digest(ast.dump(tree)), list(imported_names(tree))
 
 
 def run_source(module_name: str) -> str:
@@ -81,14 +80,14 @@ def run_source(module_name: str) -> str:
     for name in waiting:
         base = root.joinpath(*name.split(".")[1:])
         files = [file for file in (base / "__init__.py", base.with_suffix(".py")) if file.is_file()]
-        if files and name not in hashes and (name != top or name == module_name):
+        if files and name not in hashes and (name not in OUR_PACKAGES or name == module_name):
             hashes[name], imported = _parsed(files[0], files[0].stat().st_mtime_ns)
             package = name if files[0].name == "__init__.py" else name.rpartition(".")[0]
             waiting += [full for one in imported if (full := resolve_name(one, package)).partition(".")[0] == top]
     return digest(hashes)
 
 
-def _parts(value: Any, seen: set[int]) -> Iterator[str]:
+def _as_text(value: Any, seen: set[int]) -> Iterator[str]:
     """A user's class or function as text, with the globals that it names. A library's objects count by their type."""
     if isinstance(value, str | bytes | int | float | None):
         yield repr(value)
@@ -97,15 +96,13 @@ def _parts(value: Any, seen: set[int]) -> Iterator[str]:
     elif id(value) not in seen:
         seen.add(id(value))
         yield type(value).__qualname__
-        for part in _within(value):
-            yield from _parts(part, seen)
+        for part in _children(value):
+            yield from _as_text(part, seen)
 
 
 def _names_in(code: CodeType) -> list[str]:
-    return [
-        *code.co_names,
-        *(name for part in code.co_consts if isinstance(part, CodeType) for name in _names_in(part)),
-    ]
+    nested = [name for part in code.co_consts if isinstance(part, CodeType) for name in _names_in(part)]
+    return [*code.co_names, *nested]
 
 
 def _is_own(module: ModuleType | None) -> bool:
@@ -113,7 +110,7 @@ def _is_own(module: ModuleType | None) -> bool:
     return not is_library(file) if file else getattr(module, "__name__", "") not in sys.builtin_module_names
 
 
-def _within(value: Any) -> list[Any]:
+def _children(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, dict):
@@ -126,13 +123,8 @@ def _within(value: Any) -> list[Any]:
         names = _names_in(value.__code__)
         named = [value.__globals__.get(name) for name in names]
         named += [vars(part).get(name) for part in named if inspect.ismodule(part) and _is_own(part) for name in names]
-        return [
-            value.__code__,
-            value.__defaults__,
-            value.__kwdefaults__,
-            *named,
-            *inspect.getclosurevars(value).nonlocals.values(),
-        ]
+        closure = inspect.getclosurevars(value).nonlocals.values()
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, *named, *closure]
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if inspect.isclass(value):
@@ -145,4 +137,4 @@ def _within(value: Any) -> list[Any]:
 
 def code_digest(value: Any) -> str:
     """A hash of classes and functions as they are in this process, where their files may be missing or edited."""
-    return digest(list(_parts(value, set())))
+    return digest(list(_as_text(value, set())))

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from drasrl_bench.base import InputError, describe_with_line, is_library, suggest
+from drasrl_bench.sources.digests import imported_names
 from drasrl_bench.sources.opened import forget_edited, may_be_outdated, opened_by, watching
 
 
@@ -27,14 +28,12 @@ def no_bytecode() -> Iterator[None]:
 
 def _named_in(module: ModuleType) -> Iterator[str]:
     """What may be a module: all that it imports, and the first part of a text such as an entry point."""
-    for node in ast.walk(ast.parse(Path(module.__file__ or "").read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):
-                base = importlib.util.resolve_name("." * node.level + (node.module or ""), module.__package__)
-                yield from (f"{base}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and ":" in node.value:
+    tree = ast.parse(Path(module.__file__ or "").read_bytes())
+    for name in imported_names(tree):
+        with suppress(ImportError):
+            yield importlib.util.resolve_name(name, module.__package__)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and ":" in node.value:
             yield node.value.partition(":")[0]
 
 

@@ -43,7 +43,7 @@ def _touched_since(path: str, moment: float) -> bool:
 
 
 @dataclass
-class _Watch:
+class _AuditHook:
     """An audit hook cannot be removed, so a process has one of these."""
 
     owner: str | None = None
@@ -60,54 +60,54 @@ class _Watch:
                 self._opened(self.owner, os.fsdecode(arguments[0]), arguments[2] & (os.O_WRONLY | os.O_RDWR))
 
     def _opened(self, owner: str, name: str, to_write: bool) -> None:
-        if not _by_a_user(sys._getframe(2), owner.partition(".")[0]):
+        if not _called_by_user_code(sys._getframe(2), owner.partition(".")[0]):
             return
         path = Path(source_from_cache(name) if name.endswith(".pyc") else name).absolute()
         if to_write:
             self.read[owner][str(path)] = None
-        elif str(path) not in self.read[owner] and path.is_file() and _is_a_users(str(path)):
+        elif str(path) not in self.read[owner] and path.is_file() and _is_user_file(str(path)):
             self.read[owner][str(path)] = None if _touched_since(str(path), self.since) else content_hash(path)
 
 
 @lru_cache(maxsize=4096)
-def _is_a_users(filename: str) -> bool:
+def _is_user_file(filename: str) -> bool:
     return not (filename.startswith(("<frozen", "<string", *SYSTEM_FOLDERS)) or is_library(filename))
 
 
-def _by_a_user(frame: FrameType | None, package: str) -> bool:
+def _called_by_user_code(frame: FrameType | None, package: str) -> bool:
     """Whether the user's code, or their installed `package`, stands between this frame and the harness."""
     while frame and (top := str(frame.f_globals.get("__name__")).partition(".")[0]) != "drasrl_bench":
-        if top == package or _is_a_users(frame.f_code.co_filename):
+        if top == package or _is_user_file(frame.f_code.co_filename):
             return True
         frame = frame.f_back
     return False
 
 
 @cache
-def _watch() -> _Watch:
-    sys.addaudithook(watch := _Watch())
-    return watch
+def _hook() -> _AuditHook:
+    sys.addaudithook(hook := _AuditHook())
+    return hook
 
 
 def watch(owner: str | None) -> None:
     """From now on, what a user's code opens is `owner`'s: the module of an environment or a judge."""
-    if owner or _watch.cache_info().currsize:
-        _watch().owner, _watch().since = owner, time.time()
+    if owner or _hook.cache_info().currsize:
+        _hook().owner, _hook().since = owner, time.time()
 
 
 @contextmanager
 def watching(owner: str) -> Iterator[None]:
-    before = _watch().owner, _watch().since
+    before = _hook().owner, _hook().since
     watch(owner)
     try:
         yield
     finally:
-        _watch().owner, _watch().since = before
+        _hook().owner, _hook().since = before
 
 
 def opened_by(owner: str) -> dict[str, str | None]:
     """All in this process, since code may keep in memory what it read for an earlier stage."""
-    return _watch().read[owner]
+    return _hook().read[owner]
 
 
 def forget_edited(owner: str) -> bool:
@@ -121,7 +121,7 @@ def forget_edited(owner: str) -> bool:
 
 def may_be_outdated(source: str) -> bool:
     """Whether a module's file was touched after it ran, or it ran before any watching."""
-    return _touched_since(source, _watch().ran.get(source, 0.0))
+    return _touched_since(source, _hook().ran.get(source, 0.0))
 
 
 def note_inputs(files: dict[str, str], owner: str, folders: Sequence[str], known: Collection[str] = ()) -> None:

@@ -9,7 +9,7 @@ from drasrl_bench.base import InputError, digest, say, suggest
 from drasrl_bench.base.settings import Resolved, Section, typed
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.envs.bounds import bounds_for, may_be_token
+from drasrl_bench.envs.bounds import bounds_for, may_be_placeholder
 from drasrl_bench.episodes.reading import locate, read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
 from drasrl_bench.pipeline.graph import outline
@@ -79,7 +79,7 @@ class Resolver:
     def _fitted_to(self, demos: DemosSettings) -> Environment:
         """The environment, with `action_bounds` from a file of demonstrations where its own bounds are a token."""
         environment = self._environment
-        if not demos.path or environment.spec.action_bounds or not may_be_token(self._spaces):
+        if not demos.path or environment.spec.action_bounds or not may_be_placeholder(self._spaces):
             return environment
         actions = read_demos(Path(demos.path), environment, demos).recording.episodes.actions
         if not (bounds := bounds_for(self._spaces, actions)):

@@ -16,7 +16,7 @@ import pytest
 
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
-from drasrl_bench.feedback.judges import Question
+from drasrl_bench.feedback.judges import Query
 from drasrl_bench.feedback.person import Person
 from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule
 from drasrl_bench.feedback.settings import FeedbackSettings
@@ -42,7 +42,7 @@ def asking(env, count, made, total=4, for_verdict=0):
     person = Person(
         env, AnswerSheet(Path("out").resolve(), "job <b>", "person"), "run", total, for_verdict, said.append
     )
-    questions = [Question(n, lambda n=n: made.append(n) or random_play(env, 1, n)) for n in range(count)]
+    questions = [Query(n, lambda n=n: made.append(n) or random_play(env, 1, n)) for n in range(count)]
     (thread := threading.Thread(target=person.ask, args=(questions,), daemon=True)).start()
     wait_until(lambda: len(said) > 1)
     return person, said[0].split()[-1], thread
@@ -74,7 +74,7 @@ def test_a_score_counts_for_the_verdict_only_if_it_is_about_that_very_episode():
     def asked(seed):
         with closing(Person(env, sheet, "run", 1, 1, lambda text: None)) as person:
             person.finish()
-            person.ask([Question(0, lambda: random_play(env, 1, seed), for_verdict=True)])
+            person.ask([Query(0, lambda: random_play(env, 1, seed), for_verdict=True)])
             known = person.scores()
             person.answer(0, 10 + seed)
         return known
