@@ -2,24 +2,9 @@
 
 import json
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from drasrl_bench.results.grids import Grid
-
-FORMATS = {
-    "ours": "Our .npz",
-    "stacked": "Stacked arrays",
-    "stable-baselines": "Stable-Baselines",
-    "imitation": "imitation's Arrow",
-    "d4rl": "D4RL",
-    "d3rlpy": "d3rlpy 2",
-    "robomimic": "robomimic",
-    "zarr": "zarr",
-    "lerobot": "LeRobot",
-    "minari": "Minari",
-    "csv": "CSV",
-}
 
 
 def _load(name: str) -> Any:
@@ -46,14 +31,13 @@ _RATES = {
     "cleanrl-ppo, true reward": "{ours:,.0f}",
     "cleanrl-ppo, DRASRL's reward": "{ours_on_drasrl:,.0f}",
     "Stable-Baselines3, our settings": "{sb3_same_settings:,.0f}",
-    "Ours, in times that": "{times_sb3:.1f}",
+    "Ours over Stable-Baselines3": "{times_sb3:.1f}",
 }
-_SMALL = {
-    "Share of its rate that ours keeps on DRASRL's reward": "{drasrl_keeps:.0%}",
-    "cleanrl-ppo with the small encoder, true reward": "{small:,.0f}",
-    "Share of that on DRASRL's reward": "{small_drasrl_keeps:.0%}",
-    "On DRASRL's as a potential": "{small_potential_keeps:.0%}",
-    "On that of progress": "{small_progress_keeps:.0%}",
+_ON_PONG = {
+    "Pong, small encoder: steps a second on the true reward": "{small:,.0f}",
+    "Share of that on DRASRL's reward, as a potential, and on progress": (
+        "{small_drasrl_keeps:.0%}; {small_potential_keeps:.0%}; {small_progress_keeps:.0%}"
+    ),
 }
 
 
@@ -70,108 +54,87 @@ def _verdicts() -> list[list[str]]:
     ]
 
 
-def _players() -> list[list[str]]:
-    seeds, learners = list(_load("atari-players")["seeds"].values()), ("DRASRL", "D-REX", "progress")
-    titles = {"nothing": "Doing nothing", "random": "Random actions"} | {one: f"Policy of {one}" for one in learners}
-    means = {
-        title: {key: fmean(seed[name][key] for seed in seeds) for key in seeds[0][name]}
-        for name, title in titles.items()
-    }
-    paid = {f"Paid by {one}": f"{{{one}:.1f}}" for one in learners}
-    return _rows("Player", means, {"Score": "{score:.0f}", "Steps": "{steps:,.0f}"} | paid)
+def _camera() -> list[list[str]]:
+    titles = {"demonstrator": "Demonstrator", "clone": "BC", "without a judge": "No judge", "with a judge": "A judge"}
+    returns = {"Ferry-v0": _load("camera")["returns"]}
+    return _rows(
+        "Environment",
+        returns,
+        {title: f"{{{key}:.1f}}" for key, title in (titles | {"best": "Scripted expert"}).items()},
+    )
+
+
+def _costs() -> list[list[str]]:
+    """The benchmarks that come to a figure or two: the script, what it measures, and the result."""
+    growth = _load("reading")["growth"].values()
+    reading = {key: max(one[key] for one in growth) for key in ("million_seconds", "million_megabytes")}
+    jobs = "{steps_a_second_on_1:,.0f}; {steps_a_second_on_2:,.0f}"
+    rows = [
+        *(("atari_speed", what, cell, _load("atari-cpu")) for what, cell in _ON_PONG.items()),
+        ("mujoco_speed", "Steps a second of one job on one core, and of two on two", jobs, _load("mujoco-jobs")),
+        *(
+            ("cores", f"Speed-up of RL on two cores: {name}", "{gain:.2f}", one)
+            for name, one in _parts("cores").items()
+        ),
+        *(
+            ("rounds", f"Share of {name}'s time in rounds that do nothing", "{share_in_rounds:.1%}", one)
+            for name, one in _parts("rounds").items()
+        ),
+        (
+            "waits",
+            "Seconds on Pendulum with 60 answers: all of learn, a person's first wait, and the longest later one",
+            "{seconds:.0f}; {first_wait:.0f}; {longest_wait:.0f}",
+            _load("waits"),
+        ),
+        *(
+            ("memory", f"Peak MB of a job on {name}", "{megabytes:,.0f} for {ranked_steps:,} ranked steps", one)
+            for name, one in _parts("memory").items()
+        ),
+        (
+            "reading",
+            "Seconds and peak MB to read a million steps of Pendulum, each in its worst format",
+            "{million_seconds:.2f}; {million_megabytes:.0f}",
+            reading,
+        ),
+        (
+            "scale",
+            "Seconds for --help, a dry run of 10,000 jobs, and a table of as many",
+            "{help_seconds:.2f}; {dry_run_seconds:.1f}; {table_seconds:.1f}",
+            _load("scale"),
+        ),
+        (
+            "kills",
+            "Random kills of a Hopper suite, checkpoints resumed, and whether results are equal bit for bit",
+            "{kills}; {checkpoints_resumed}; {equal_bit_for_bit}",
+            _load("kills"),
+        ),
+    ]
+    cells = [[script, what, cell.format(**values)] for script, what, cell, values in rows]
+    return [["Script", "Measure", "Result"], *cells]
 
 
 def benchmark_tables() -> dict[str, Grid]:
-    learning, reading = _load("mujoco-learning"), _load("reading")
-    sets = [one for task in reading["detection"].values() for one in task.values()]
+    learning = _load("mujoco-learning")
+    sets = [one for task in _load("reading")["detection"].values() for one in task.values()]
     seconds_and_steps = [
         [f"{name}, {unit}", *(f"{one[unit]:,.{digits}f}" for one in learning[key])]
         for unit, digits in (("seconds", 1), ("steps", 0))
         for name, key in (("cleanrl-ppo", "ours"), ("Stable-Baselines3", "sb3"))
     ]
     tables = {
-        "mujoco rates": _columns(
-            "Steps a second",
-            _parts("mujoco-rates"),
-            _RATES
-            | {
-                "Stable-Baselines3, its defaults": "{sb3_defaults:,.0f}",
-                "Ours, as a share of the simulator's": "{share_of_simulator:.0%}",
-            },
-        ),
-        "mujoco learning": [["", "Seed 0", "Seed 1", "Seed 2"], *seconds_and_steps],
-        "mujoco jobs": _rows(
-            "",
-            {"Steps a second": _load("mujoco-jobs")},
-            {
-                "One job on one core": "{steps_a_second_on_1:,.0f}",
-                "Two on two": "{steps_a_second_on_2:,.0f}",
-                "Gain": "{gain:.2f}",
-            },
-        ),
-        "atari rates": _columns("Steps a second", {"Pong": _load("atari-cpu")}, _RATES | _SMALL),
-        "atari players": _players(),
-        "rounds": _rows(
-            "Backend",
-            _parts("rounds"),
-            {
-                "Seconds without an update": "{without:.2f}",
-                "With one": "{with_update:.2f}",
-                "Share of the time in the rounds": "{share_in_rounds:.1%}",
-            },
-        ),
+        "rates": _columns("Steps a second", _parts("mujoco-rates") | {"Pong": _load("atari-cpu")}, _RATES),
+        "mujoco learning": [["To a return of 4,000", "Seed 0", "Seed 1", "Seed 2"], *seconds_and_steps],
+        "camera": _camera(),
         "verdicts": _verdicts(),
-        "waits": _columns(
-            "Pendulum, 60 answers",
-            {"Seconds": _load("waits")},
-            {
-                "All of learn, with a simulated judge": "{seconds:.0f}",
-                "A person's wait for the first round": "{first_wait:.0f}",
-                "The longest wait between rounds": "{longest_wait:.0f}",
-            },
-        ),
-        "cores": _rows(
-            "Environment",
-            _parts("cores"),
-            {"Seconds on one core": "{one:.1f}", "On two": "{two:.1f}", "Gain": "{gain:.2f}"},
-        ),
-        "memory": _rows(
-            "Environment",
-            _parts("memory"),
-            {"Ranked steps": "{ranked_steps:,}", "Most megabytes in one process": "{megabytes:,.0f}"},
-        ),
-        "scale": _columns(
-            "Command",
-            {"Seconds": _load("scale")},
-            {
-                "--help": "{help_seconds:.2f}",
-                "run --dry-run, 10,000 jobs": "{dry_run_seconds:.1f}",
-                "table, 10,000 results": "{table_seconds:.1f}",
-            },
-        ),
-        "kills": _rows(
-            "",
-            {"Two seeds of DRASRL": _load("kills")},
-            {"Kills": "{kills}", "Checkpoints resumed": "{checkpoints_resumed}", "Equal": "{equal_bit_for_bit}"},
-        ),
-        "reading": _rows(
-            "A million steps",
-            {title: reading["growth"][name] for name, title in FORMATS.items()},
-            {
-                "Seconds": "{million_seconds:.2f}",
-                "Peak MB": "{million_megabytes:.0f}",
-                "Time, as a multiple of that of 100,000": "{time_ratio:.1f}",
-                "Memory, likewise": "{memory_ratio:.1f}",
-            },
-        ),
+        "costs": _costs(),
         "faults caught": [
-            ["A set saved", "Counted if it is", "Sets"],
+            ["Demonstrations", "Outcome", "Sets"],
             *(
                 [saved, counted, f"{sum(one[key] for one in sets)} of {10 * len(sets)}"]
                 for saved, counted, key in (
-                    ("As it was played", "refused, or warned of", "aligned_flagged"),
+                    ("Saved correctly", "refused, or warned of", "aligned_flagged"),
                     ("With observations logged after the action", "refused for that cause", "shifted_caught"),
-                    ("With its episodes joined into one", "refused for a jump", "merged_caught"),
+                    ("With their episodes joined into one", "refused for a jump", "merged_caught"),
                 )
             ),
         ],

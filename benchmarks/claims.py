@@ -59,8 +59,7 @@ def judged(claim: Claim, env: str, groups: Sequence[Group], comparisons: int = 1
     quotes = [published.quote(env, method, claim.metric) for method in (claim.better, claim.worse)]
     claimed = quotes[0].mean - quotes[1].mean if quotes[0] and quotes[1] else None
     row = [
-        claim.source,
-        f"{claim.better} over {claim.worse}",
+        f"{claim.source}: {claim.better} over {claim.worse}",
         figure(claimed, None, claim.metric) if claimed else EMPTY,
     ]
     found = _our_lead(claim, [one for one in groups if (one.suite, one.env) == (claim.suite, f"{env}-v5")])
@@ -83,7 +82,7 @@ def core_hours(groups: Sequence[Group]) -> list[list[str]]:
 
 
 def claim_tables(groups: Sequence[Group]) -> dict[str, Grid]:
-    head = ["Source", "Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
+    head = ["Claim", "Paper's lead", "Our lead", "95% interval", "Verdict"]
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
     for env in BOTH:
         texts[f"standard {env}"] = [head, *(judged(claim, env, groups, len(ON_STANDARD)) for claim in ON_STANDARD)]

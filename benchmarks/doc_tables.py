@@ -8,62 +8,55 @@ from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 
-from atari_trials import trial_table
 from benchmark_tables import benchmark_tables
 from claims import claim_tables
 from committed import ROOT, committed
-from drasrl_bench.pipeline.methods import SECTIONS
+from drasrl_bench.base import short_name
 from drasrl_bench.results import rendering
-from drasrl_bench.results.departures import shown
-from drasrl_bench.results.grids import Grid, figure, grid
+from drasrl_bench.results.grids import Grid, figure, grid, measured
 from drasrl_bench.results.groups import Group, group
-from drasrl_bench.results.report.tables import correlations
-from draws import draw_table
+from drasrl_bench.results.metrics import METRICS
 from gains import gain_table
+from setting_tables import setting_tables
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ROWS = r"(?:\|.*\|\n)+"
 MARKED = f"(?P<mark><!-- table: (?P<name>.+) -->\n)(?:{ROWS})?"
 
 
-def settings() -> str:
-    rows = ["| Setting | Default | Meaning |", "|---|---|---|"]
-    for section, model in SECTIONS.items():
-        for key, field in model.model_fields.items():
-            usual = field.default
-            text = f"`{usual}`" if isinstance(usual, str) else shown(usual or None if usual == {} else usual)
-            meaning = " ".join((field.description or "").split()).removesuffix(".")
-            rows.append(f"| `{section}.{key}` | {text} | {meaning} |")
-    return "\n".join(rows) + "\n"
-
-
 def by_seed(groups: Sequence[Group]) -> Grid:
-    rows = [["Method", "Mean", "As a share of the demonstrations", "Each seed"]]
+    rows = [["Method", "Mean", "Each seed"]]
     for found in groups:
-        if values := found.values("return"):
-            share = f"{fmean(values) / found.demo_return:.0%}" if found.demo_return else "–"
-            rows.append([f"{found.env}, {found.method}", figure(fmean(values)), share, "; ".join(map(figure, values))])
+        values = found.values("return")
+        rows.append([f"{short_name(found.env)}, {found.method}", figure(fmean(values)), "; ".join(map(figure, values))])
     return Grid.of("", rows)
+
+
+def correlations(groups: Sequence[Group], metrics: Sequence[str]) -> Grid:
+    rows = [
+        [f"{short_name(found.env)}, {found.method}", *(measured(found, name) for name in metrics)]
+        for found in groups
+        if found.values("pearson")
+    ]
+    return Grid.of("", [["Reward", *(METRICS[name].column for name in metrics)], *rows])
 
 
 @cache
 def tables() -> dict[str, str]:
     groups = committed()
     made: dict[str, Grid | None] = {**claim_tables(groups), **benchmark_tables(), "gains": gain_table(groups)}
-    for suite in {found.suite for found in groups}:
-        own = [found for found in groups if found.suite == suite]
-        made |= {f"{suite} correlations": correlations(suite, own), suite: grid(suite, own, "return")}
+    suites = {suite: [found for found in groups if found.suite == suite] for suite in {one.suite for one in groups}}
+    for suite, own in suites.items():
         planned = group(one for found in own for one in found.results if one.seed in one.planned_seeds)
-        made[f"{suite} as planned"] = grid(suite, planned, "return")
-        made[f"{suite} shares"] = shares = by_seed(own)
-        made[f"{suite} seeds"] = Grid("", [[*row[:2], row[3]] for row in shares.rows])
+        made |= {suite: grid(suite, own, "return"), f"{suite} as planned": grid(suite, planned, "return")}
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
-    made |= {"draws": draw_table(), "atari trials": trial_table()}
-    made["quick DRASRL"] = by_seed([found for found in groups if (found.suite, found.method) == ("quick", "DRASRL")])
+    made["paper correlations"] = correlations(suites["paper"], ("pearson", "pearson_step", "pearson_length"))
+    made["quick DRASRL"] = by_seed([found for found in suites["quick"] if found.method == "DRASRL"])
+    made["ppo seeds"] = by_seed([*suites["ppo"], *suites["ppo-plain"]])
     texts = {name: "".join(re.findall(ROWS, rendering.markdown(table))) for name, table in made.items() if table}
-    return texts | {"settings": settings()}
+    return texts | setting_tables()
 
 
 def refilled(page: str) -> str:

@@ -29,7 +29,7 @@ def lead_over_the_clone(found: Group) -> float:
 def gain_table(groups: Sequence[Group]) -> Grid:
     tasks, methods = by_task(groups), (ALONE, *JUDGED)
     gains = {env: [gain(fmean(task[name].values("return")), task) for name in methods] for env, task in tasks.items()}
-    rows = [["Task", "Gain with no answers", "With 100", "With 100 that err", "Lead over the clone with no answers"]]
+    rows = [["Task", "Gain with no answers", "With 100", "With 100 noisy ones", "Lead over the clone with no answers"]]
     for env, task in tasks.items():
         rows.append([env, *(f"{value:.0%}" for value in gains[env]), f"{lead_over_the_clone(task[ALONE]):+.2f}"])
     rows.append(["Median", *(f"{median(column):.0%}" for column in zip(*gains.values(), strict=True)), EMPTY])

@@ -1,4 +1,4 @@
-# The defaults of `learn` on eight unlike tasks. docs/measured.md says which had a part in choosing them.
+# The defaults of `learn` on eight unlike tasks. docs/results.md says which had a part in choosing them.
 # LunarLander needs: pip install "gymnasium[box2d]"
 extends: recipes/learn.yaml
 name: tasks

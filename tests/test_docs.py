@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from drasrl_bench.results.metrics import METRICS
 from drasrl_bench.suite.slurm_settings import SlurmSettings
 from support import QUICKLY, ROOT, SMALL, cells, environment, run_here, tiny_suite, write
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def page(name):
@@ -56,14 +57,21 @@ def test_the_example_suites_and_csv_are_valid():
     ]
 
 
-def test_stock_ppo_improves_its_true_return_through_the_wrapper():
+def test_stock_sac_and_ppo_train_through_the_wrapper(capsys):
     actions = np.full(50, 0.4)
     speeds = 0.4 * (1 - 0.7 ** np.arange(51))
     np.savez("demos.npz", observations=np.stack([speeds, np.sin(np.arange(51))], axis=1), actions=actions)
     suite = tiny_suite("bc: {updates: 200}\nreward: {iterations: 100, learning_rate: 1e-3}\nunseen: false")
-    names = {"DIR": "results/tiny/Cart/DRASRL/seed-0", "ENV_ID": environment().spec.id, "STEPS": 4096}
-    run_here(suite, "demos.path=demos.npz", "ranked.episodes=6")
-    exec(blocks("shipping", "python")[1], names)
+    names = {"DIR": "results/tiny/Cart/DRASRL/seed-0", "ENV_ID": environment().spec.id, "STEPS": 200}
+    run_here(suite, "demos.path=demos.npz", "ranked.episodes=6", "reward.context=1")
+    _, training, relabelling = blocks("shipping", "python")
+    exec(training + relabelling, names)
+    assert names["relabelled"] == pytest.approx(names["rewards"], abs=1e-5)
+    logged = float(re.search(r"ep_rew_mean +\| (\S+)", capsys.readouterr().out)[1])
+    assert logged == pytest.approx(names["model"].replay_buffer.rewards[:200].sum() / 4, rel=0.01)
+
+    names["STEPS"] = 4096
+    exec(training.replace("SAC", "PPO"), names)  # SAC would take a minute to learn
     env, total = names["env"], 0
     observation, _ = env.reset(seed=0)
     for _ in range(50):
@@ -74,10 +82,22 @@ def test_stock_ppo_improves_its_true_return_through_the_wrapper():
 
 def test_the_way_from_a_new_environment_to_a_video(cli):
     """`export` has its own tests, and takes some seconds."""
-    write("boat.py", blocks("environments", "python")[0])
-    for line in blocks("environments", "sh")[0].splitlines()[:3]:
+    write("boat.py", blocks("tutorials/improve", "python")[0])
+    for line in "".join(blocks("tutorials/improve", "sh")).splitlines()[:-1]:
         assert cli(*shlex.split(line)[1:], *QUICKLY * ("learn" in line))[0] == 0, line
     assert "place" in Path("rowed/summary.md").read_text(encoding="utf-8") and Path("rowed.mp4").stat().st_size
+
+
+@pytest.mark.parametrize("name", ["reproduce", "learner"])
+def test_a_tutorials_first_command_prints_what_it_shows(cli, name):
+    command = blocks(f"tutorials/{name}", "sh")[0].replace("results/", str(ROOT / "results/reference"))
+    shown = blocks(f"tutorials/{name}", "text")[0].replace("─", "").split()
+    assert cli(*shlex.split(command)[1:])[1].replace("─", "").split()[: len(shown)] == shown
+
+
+def test_the_tutorial_quotes_the_template():
+    template = (ROOT / "plugins/template/my_learner.py").read_text(encoding="utf-8")
+    assert textwrap.indent(blocks("tutorials/learner", "python")[0], " " * 12) in template
 
 
 def test_the_python_page_runs(capsys):
@@ -107,20 +127,31 @@ def test_the_api_page_gives_the_codes_own_signatures():
 
 
 def test_every_setting_name_key_metric_and_departure_is_documented():
-    for name, sections in (("suites", SECTIONS), ("running", {"slurm": SlurmSettings})):
-        assert re.findall(r"^\| `(\w+\.\w+)` ", page(name), re.MULTILINE) == [
+    own, *plugins, slurm = re.split("\n(?=## Learners|## Slurm|### )", page("settings").partition("## The pipeline")[2])
+    for text, sections in ((own, SECTIONS), (slurm, {"slurm": SlurmSettings})):
+        assert re.findall(r"^\| `(\w+\.\w+)` ", text, re.MULTILINE) == [
             f"{s}.{key}" for s, model in sections.items() for key in model.model_fields
         ]
+    for entry in Registry().entries:
+        text = "".join(part for part in plugins if f"`{entry.name}`" in part.partition("<!--")[0])
+        assert set(re.findall(r"^\| `\w+\.(\w+)` ", text, re.MULTILINE)) >= entry.cls.Config.model_fields.keys()
     assert not [name for name in api.__all__ if not re.search(rf"(`|class |def ){name}\b", page("api"))]
-    assert not [name for name in [*Result.model_fields, *METRICS] if f"`{name}`" not in page("results")]
+    assert not [name for name in [*Result.model_fields, *METRICS] if f"`{name}`" not in page("tables")]
     listed = re.findall(r"`(\w+\.\w+)`", page("methods").partition("## Departures")[2])
     assert set(listed) == {departure.setting for departure in known_departures(Registry())}
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_somewhere(path):
-    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
-        linked = Path(path.parent, target)
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        linked = Path(path.parent, target) if target else path
         assert linked.exists(), target
         text = linked.read_text(encoding="utf-8") if anchor else ""
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower().replace("`", "")
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [*ROOT.glob("drasrl_bench/**/*.py"), *ROOT.glob("plugins/**/*.py"), *ROOT.glob("suites/**/*.yaml")]
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    named = re.findall(r'(?:"([^"]+)" in )?docs/([\w/-]+)\.md', source)
+    assert named and not [name for heading, name in named if f"# {heading}" not in page(name)]

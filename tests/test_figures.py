@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import claims
-from doc_charts import drawings
+from doc_charts import CHART, drawing
 from doc_tables import MARKED, PAGES, ROWS, refilled
 from drasrl_bench.results.files import read_results
 from drasrl_bench.results.groups import group
@@ -18,13 +18,13 @@ from support import ROOT, cells, made_up_result, plan_of
 REFERENCE = ROOT / "results/reference"
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_marked_tables_are_those_that_the_files_give(path):
     page = path.read_text(encoding="utf-8")
     assert refilled(re.sub(MARKED, r"\g<mark>", page)) == page
 
 
-@pytest.mark.parametrize("name", ["../README", "best", "measured", "performance", "reproduction", "standard"])
+@pytest.mark.parametrize("name", ["../README", "results", "settings"])
 def test_every_table_of_figures_is_marked(name):
     unmarked = re.sub(MARKED, "", (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"))
     assert not [table for table in re.findall(ROWS, unmarked) if re.search(r"\| \**-?\d", table)]
@@ -76,7 +76,7 @@ def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
     groups = group(read_results([Path("results")])[0].values())
     for worse in ("B", "Demonstrations"):
         row = claims.judged(claims.Claim("", "A", worse, suite="s"), "Env", groups)
-        assert (*map(float, row[4].split(" to ")), row[5]) == (
+        assert (*map(float, row[3].split(" to ")), row[4]) == (
             pytest.approx(7.52, abs=0.03),
             pytest.approx(12.48, abs=0.03),
             "holds",
@@ -84,19 +84,18 @@ def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
 
 
 def test_the_charts_marks_lie_where_the_results_put_them():
-    def marks(drawing):
-        return np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', drawing), dtype=float)
+    def marks(chart):
+        return np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', chart), dtype=float)
 
-    for name, drawing in drawings().items():
-        committed = marks((ROOT / f"docs/{name}.svg").read_text(encoding="utf-8"))
-        assert len(committed) > 10 and committed == pytest.approx(marks(drawing), abs=3), name  # fonts move the axes
+    committed = marks(CHART.read_text(encoding="utf-8"))
+    assert len(committed) > 10 and committed == pytest.approx(marks(drawing()), abs=3)  # fonts move the axes
 
 
-def test_the_readmes_scatter_is_that_of_the_committed_result():
+def test_the_scatter_is_that_of_the_committed_result():
     result = json.loads((REFERENCE / "quick/HalfCheetah-v5/DRASRL/seed-0.json").read_text(encoding="utf-8"))
-    drawing = (ROOT / "docs/quick-scatter.svg").read_text(encoding="utf-8")
-    assert f"HalfCheetah: DRASRL, r = {result['quality']['pearson']:.3f}" in drawing
-    drawn = np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"[^>]*fill-opacity', drawing), dtype=float)
+    chart = CHART.read_text(encoding="utf-8")
+    assert f"HalfCheetah: DRASRL, r = {result['quality']['pearson']:.3f}" in chart
+    drawn = np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"[^>]*fill-opacity', chart), dtype=float)
     points = result["quality"]["points"]
     for axis, (name, sign) in enumerate([("true", 1), ("learned", -1)]):
         values = points["ranked"][name] + points["unseen"][name]

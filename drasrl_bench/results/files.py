@@ -108,7 +108,7 @@ class Listing(NamedTuple):
 
 
 class Result(_Record):
-    """One job. `docs/results.md` describes each key."""
+    """One job. `docs/tables.md` describes each key."""
 
     format: int
     suite: str
