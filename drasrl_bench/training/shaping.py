@@ -32,9 +32,9 @@ class ShapingSettings(Section):
     offset: Annotated[Literal["auto"] | float, Paper("A reward centred on zero makes falling over free.", 0.0, 0.0)] = (
         "auto"
     )
-    """Then add this. `auto` is +2 where less noise gives longer episodes, −2 where shorter, 0 where none ends early."""
+    """Added to each step's reward. `auto` is +2 where less noise gives longer episodes, −2 where shorter, else 0."""
     control_cost: float = Field(0.0, ge=0)
-    """Then subtract this times ‖action‖². On the MuJoCo locomotion tasks it is the task's own."""
+    """Subtract this times ‖action‖². On the MuJoCo locomotion tasks it is the task's own."""
 
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         if self.control_cost and spaces.discrete:

@@ -69,7 +69,7 @@ class DRASRL(RewardLearner):
         context: int = Field(5, ge=1, le=1000)
         """K: the steps in a window."""
         actions: Annotated[bool | Literal["continuous"], _EFFORT] = False
-        """Show the model actions as well as states: always, never, or where they are continuous."""
+        """Show the model actions as well as states. `continuous` does so only where they are continuous."""
         contrastive: bool = True
         """Train with the distance loss. False is the paper's "w/o CL"."""
         rank_weight: float = Field(0.1, ge=0)

@@ -21,9 +21,7 @@ from drasrl_learners.ensemble import Ensemble
 from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 
-_PASSES = (
-    "Less time. On Atari its authors' code makes up to 10 passes over the pairs, with early stopping; this is one."
-)
+_PASSES = "Less time. On Atari, D-REX's code makes up to 10 passes over the pairs, with early stopping; this is one."
 _LINEAR = "A linear reward goes on rising beyond the ranked episodes, and has no local optima to exploit."
 _RIDGE = "A heavy penalty leaves the weight on what differs most between noise levels."
 
@@ -46,7 +44,7 @@ class DREX(RewardLearner):
     check_settings = {"updates": 40, "batch_size": 4, "pairs": 200, "learning_rate": 1e-3}
 
     class Config(PotentialSettings, JudgingSettings):
-        members: Annotated[int, Paper("Linear rewards agree, so one will do.", 3)] = Field(3, ge=1)
+        members: Annotated[int, Paper("Linear rewards agree, so D-REX needs only one.", 3)] = Field(3, ge=1)
         """Networks in the ensemble, each trained on its own pairs."""
         hidden: Annotated[tuple[PositiveInt, ...], Paper(_LINEAR, (256, 256))] = (256, 256)
         """Widths of the hidden layers, on vectors."""

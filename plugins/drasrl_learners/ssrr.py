@@ -27,7 +27,7 @@ NOISY_AIRL = AIRL.Config(hidden=(32, 32), actions=False, standardize=False, spec
 TARGET_SCALE = 10
 INITIAL_DEVIATION = 0.001
 _ON_POLICY = "The discriminator's logit takes its steps to be of the present policy."
-_FALLS = "Its authors' Hopper never falls. Ours does, and the steps of a quick fall would earn the most."
+_FALLS = "In SSRR's code Hopper never falls. Ours does, and the steps of a quick fall would earn the most."
 
 
 def sigmoid(noise: np.ndarray, height: float, slope: float, middle: float, floor: float) -> np.ndarray:
@@ -66,7 +66,7 @@ class SSRR(RewardLearner):
 
     class Config(Settings):
         airl_steps: Annotated[
-            int, Paper("The job's backend stands in for TRPO, and needs fewer steps.", 10_000_000)
+            int, Paper("The job's backend stands in for SSRR's TRPO, and needs fewer steps.", 10_000_000)
         ] = Field(1_000_000, ge=1)
         """Environment steps of Noisy-AIRL's generator."""
         airl_entropy: Annotated[float, Paper("TRPO's weight does not carry over to a standardised reward.", 0.1)] = (
@@ -75,7 +75,9 @@ class SSRR(RewardLearner):
         """The weight of the generator's entropy bonus, if the backend has an entropy_weight."""
         airl_memory: Annotated[int, Paper(_ON_POLICY, "500 episodes")] = Field(1, ge=1)
         """Rollouts that Noisy-AIRL's discriminator learns from."""
-        shaped_returns: Annotated[bool, Paper("Otherwise an early success counts as a poor episode.", False)] = True
+        shaped_returns: Annotated[bool, Paper("Otherwise SSRR counts an early success as a poor episode.", False)] = (
+            True
+        )
         """Fit the curve to the generator's shaped returns, and not to the sums of its raw reward."""
         falling_curve: Annotated[bool, Paper("A rising curve would make the noisiest play the best.", False)] = True
         """Let the curve only fall as noise rises."""
