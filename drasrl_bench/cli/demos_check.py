@@ -25,7 +25,7 @@ def check(
     ] = None,
 ) -> None:
     """Say what demonstrations hold, and whether they fit an environment."""
-    from drasrl_bench.episodes.checks.describing import describe_demos
+    from drasrl_bench.episodes.checks import describe_demos
     from drasrl_bench.episodes.options import options_from
     from drasrl_bench.episodes.reading import locate
     from drasrl_bench.suite.flags import environment_from

@@ -150,6 +150,9 @@ class Environment(ABC):
     """False where episodes should end by themselves, so that one that reaches the limit is worth a warning."""
     parallel_episodes = 32
     """How many episodes to play side by side."""
+    frames_per_second: float = 30
+    steps_per_second: float = 30
+    renders = True
 
     def __init__(self, spec: EnvSpec) -> None:
         self.spec, self.counter = spec, StepCounter()
@@ -194,7 +197,3 @@ class Environment(ABC):
     @abstractmethod
     def watch(self, act: Act, seed: int) -> Iterator[tuple[np.ndarray, float]]:
         """A whole episode as it is played: each image, with the true return so far."""
-
-    frames_per_second: float = 30
-    steps_per_second: float = 30
-    renders = True

@@ -15,9 +15,9 @@ import numpy as np
 from drasrl_bench.base import InputError, JobError, describe_with_line, nearest
 from drasrl_bench.envs.base import CLIP_SECONDS, Act, Clip, Environment, EnvSpec, Simulator
 from drasrl_bench.envs.bounds import with_bounds
-from drasrl_bench.envs.copies import GymSimulator, Hung, watchdog
+from drasrl_bench.envs.gym_simulator import GymSimulator, Hung, watchdog
 from drasrl_bench.envs.gym_spaces import spaces_of, with_mask
-from drasrl_bench.envs.spreading import OwnGenerators, ParallelSimulator, StepProfile, Worker, profile_steps
+from drasrl_bench.envs.parallel import OwnGenerators, ParallelSimulator, StepProfile, Worker, profile_steps
 from drasrl_bench.sources.modules import import_from, no_bytecode
 
 LONGEST_EPISODE, TRIAL_EPISODES = 10_000, 3

@@ -6,7 +6,17 @@ import numpy as np
 
 from drasrl_bench.base import InputError
 from drasrl_bench.episodes.columns import Columns
-from drasrl_bench.episodes.naming import flag
+from drasrl_bench.episodes.naming import map_option
+
+
+@dataclass(frozen=True)
+class HeldFlag:
+    """A flag that ends episodes, and is on in consecutive steps."""
+
+    name: str
+    role: str
+    episodes: int
+    """How many one-step episodes that makes."""
 
 
 @dataclass(frozen=True)
@@ -15,9 +25,7 @@ class Boundaries:
     """The row after each episode's last."""
     source: str | None
     """What marks them, or None where nothing does."""
-    held: int = 0
-    """How many episodes are one step long because a flag was on in the step before too."""
-    held_role: str = ""
+    held: HeldFlag | None = None
 
 
 def _are_flags(values: np.ndarray, rows: int) -> bool:
@@ -30,7 +38,7 @@ def _checked(ends: np.ndarray, columns: Columns, role: str, rows: int) -> np.nda
         raise InputError(
             f"{columns.name(role)} must cut the {rows:,} actions into episodes of one step or more; it gives"
             f" {lengths.sum():,.0f} steps in {len(lengths):,} episodes, the shortest of {min(lengths, default=0):g}."
-            f" If it means something else, leave it out with {flag(role, [])}."
+            f" If it means something else, leave it out with {map_option(role, [])}."
         )
     return ends.astype(np.int64)
 
@@ -65,12 +73,12 @@ def _by_label(columns: Columns, rows: int) -> np.ndarray:
     if len(back := np.flatnonzero(_restarts(columns, rows) & ~changes)):
         raise InputError(
             f"{columns.place(back[0] + 1)} is out of order. Sort the rows by episode, then by step. If"
-            f" {columns.name('step')} does not count the steps, leave it out with {flag('step', [])}."
+            f" {columns.name('step')} does not count the steps, leave it out with {map_option('step', [])}."
         )
     return np.append(firsts[1:], rows)
 
 
-def _counted(role: str, columns: Columns, rows: int) -> np.ndarray | None:
+def _ends_from(role: str, columns: Columns, rows: int) -> np.ndarray | None:
     """The ends that an array of labels, lengths or positions gives. None for one that holds flags."""
     if role == "episode":
         return _by_label(columns, rows)
@@ -93,9 +101,9 @@ def _with_blocks(ends: np.ndarray, columns: Columns, rows: int) -> np.ndarray:
     return np.union1d(ends, [rows] if columns.blocks is None else np.cumsum(columns.blocks))
 
 
-def _flagged(columns: Columns, rows: int, closing: np.ndarray, opening: np.ndarray) -> Boundaries:
+def _from_flags(columns: Columns, rows: int, closing: np.ndarray, opening: np.ndarray) -> Boundaries:
     """As in D4RL, an episode ends at any of the flags, and an unfinished tail is kept."""
-    ended, sources, held, held_role = np.zeros(rows - 1, dtype=bool), list[str](), 0, ""
+    ended, sources, held = np.zeros(rows - 1, dtype=bool), list[str](), list[HeldFlag]()
     for role in ("terminated", "truncated", "episode_ends", "episode_starts"):
         values = columns.arrays.get(role)
         if values is None or values.size == 1:
@@ -104,15 +112,16 @@ def _flagged(columns: Columns, rows: int, closing: np.ndarray, opening: np.ndarr
             raise InputError(f"{columns.name(role)} has the shape {values.shape}, and there are {rows:,} actions.")
         on = np.nan_to_num(values).ravel() != 0
         ended |= on[1:] if role == "episode_starts" else on[:-1]
-        sources += [columns.name(role)] * bool(on.any())
-        if (count := int((on[1:] & on[:-1] & ~closing[1:] & ~opening[:-1]).sum())) > held:
-            held, held_role = count, role
+        sources += [columns.name(role)] if on.any() else []
+        if count := int((on[1:] & on[:-1] & ~closing[1:] & ~opening[:-1]).sum()):
+            held.append(HeldFlag(columns.names[role][0], role, count))
     restarts = _restarts(columns, rows)
     sources += [columns.name("step")] if restarts.any() else []
     sources += ["the rows with no action"] if closing.any() or opening.any() else []
     ends = np.flatnonzero(((ended | closing[:-1]) & ~closing[1:] & ~opening[:-1]) | opening[1:] | restarts) + 1
     sources += ["the first axis"] if columns.blocks is not None else []
-    return Boundaries(_with_blocks(ends, columns, rows), " and ".join(sources) or None, held, held_role)
+    worst = max(held, key=lambda each: each.episodes, default=None)
+    return Boundaries(_with_blocks(ends, columns, rows), " and ".join(sources) or None, worst)
 
 
 def find_boundaries(columns: Columns, mapped: set[str], closing: np.ndarray, opening: np.ndarray) -> Boundaries:
@@ -125,11 +134,11 @@ def find_boundaries(columns: Columns, mapped: set[str], closing: np.ndarray, ope
         role for role in ("episode_lengths", "episode_ends", "episode", "episode_starts") if role in columns.arrays
     ]
     for role in sorted(roles, key=lambda role: role not in mapped):
-        if (ends := _counted(role, columns, rows)) is not None:
+        if (ends := _ends_from(role, columns, rows)) is not None:
             return Boundaries(_with_blocks(ends, columns, rows), columns.name(role))
         if role in mapped:
             break
     for role in {"episode_ends", "episode_starts"}.intersection(roles):
         if not _are_flags(columns.arrays[role].ravel(), rows):
             del columns.arrays[role]
-    return _flagged(columns, rows, closing, opening)
+    return _from_flags(columns, rows, closing, opening)

@@ -2,16 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from drasrl_bench.base import InputError
 from drasrl_bench.envs.spaces import Layout, Spaces
-from drasrl_bench.episodes.formats.table import Misleading, Table
-from drasrl_bench.episodes.naming import PluginChoice, leaves
-from drasrl_bench.episodes.roles import OBSERVED
+from drasrl_bench.episodes.errors import DataMismatch
+from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.naming import OBSERVED, RoleMap, leaves
 from drasrl_bench.episodes.slicing import keep_rows
 
 
@@ -20,7 +19,7 @@ class Columns:
     """Arrays by role. Whoever uses a large one pops it, so that its memory is free as early as can be."""
 
     arrays: dict[str, np.ndarray]
-    names: PluginChoice
+    names: RoleMap
     lines: np.ndarray | None = None
     blocks: np.ndarray | None = None
     """The steps in each block, where the arrays were stacked as (episodes, steps, …)."""
@@ -84,7 +83,7 @@ def _require_episodes_first(observations: np.ndarray) -> None:
     if len(corner) > 2 and corner.ndim > 2:
         across, along = (np.nanmean(np.abs(np.diff(corner, axis=axis))) for axis in (0, 1))
         if 0 < across < along / 3 and len(observations) > observations.shape[1]:
-            raise Misleading(
+            raise DataMismatch(
                 f"observations have the shape {observations.shape} and change smoothly along the first axis, so they"
                 " seem to be (steps, environments, …). Swap the first two axes of each array, or else add"
                 " episode_lengths."
@@ -128,25 +127,26 @@ def _joined(role: str, parts: list[np.ndarray], columns: Columns, spaces: Spaces
         return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1, dtype=dtype)
 
 
-def _labels(table: Table, called: list[Any], name: str) -> np.ndarray:
+def _labels(table: Table, name: str, columns: Columns) -> np.ndarray:
+    """A code for each row's episode. The episodes' own names go into `columns.labels`."""
     if table.read_labels:
         codes, names = table.read_labels(name)
+        columns.labels = names.tolist()
     else:
         codes = table.read(name)
-        names = codes.ravel()[np.flatnonzero(np.append(True, codes.ravel()[1:] != codes.ravel()[:-1]))[: codes.size]]
-    called.extend(names.tolist())
-    return codes
+        rows = codes.ravel()
+        columns.labels = np.append(rows[:1], rows[1:][rows[1:] != rows[:-1]]).tolist()
+    return np.atleast_1d(codes)
 
 
-def load_columns(table: Table, chosen: PluginChoice, spaces: Spaces) -> Columns:
-    labels = partial(_labels, table, called := list[Any]())
+def load_columns(table: Table, chosen: RoleMap, spaces: Spaces) -> Columns:
+    columns = Columns({}, chosen, table.lines)
     loaded = {
-        role: [np.atleast_1d(labels(name)) if role == "episode" else _numbers(table, name) for name in names]
+        role: [_labels(table, name, columns) if role == "episode" else _numbers(table, name) for name in names]
         for role, names in chosen.items()
     }
     if not all(part.size for part in loaded["actions"]):
         raise InputError("there are no steps in this.")
-    columns = Columns({}, chosen, table.lines, labels=called)
     if table.lines is None and _is_stacked(loaded, spaces):
         _unstack(loaded, columns)
     for role in chosen:

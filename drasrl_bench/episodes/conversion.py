@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drasrl_bench.envs.spaces import Layout, Spaces
-from drasrl_bench.episodes.formats.table import Misleading, check_size
+from drasrl_bench.episodes.errors import DataMismatch, check_size
 from drasrl_bench.episodes.naming import leaves
 from drasrl_bench.episodes.slicing import slices
 
@@ -25,7 +25,9 @@ def _floats(array: np.ndarray, noun: str, dtype: str) -> np.ndarray:
         narrow = array.astype(np.float32, copy=False)
     if (row := first_not_finite(narrow)) is not None:
         column = np.isfinite(narrow[row]).argmin()
-        raise Misleading(f"{noun} {row:,} holds NaN or infinity in column {column}, or is too large for 32-bit floats.")
+        raise DataMismatch(
+            f"{noun} {row:,} holds NaN or infinity in column {column}, or is too large for 32-bit floats."
+        )
     return array.astype(dtype, copy=False) if dtype == "float64" and not np.can_cast(array.dtype, "f4") else narrow
 
 
@@ -34,7 +36,7 @@ def _indices(values: np.ndarray, start: int, count: int, noun: str) -> np.ndarra
     for rows in slices(values):
         part = values[rows].astype(np.float64)
         if (wrong := (part != np.floor(part)) | (part < start) | (part >= start + count)).any():
-            raise Misleading(
+            raise DataMismatch(
                 f"{noun} {rows.start + wrong.argmax():,} is {part[wrong][0]:g}; it must be a whole number from {start}"
                 f" to {start + count - 1}."
             )
@@ -42,14 +44,14 @@ def _indices(values: np.ndarray, start: int, count: int, noun: str) -> np.ndarra
     return indices - start if start else indices
 
 
-def _misfit(noun: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> Misleading:
+def _misfit(noun: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> DataMismatch:
     cause = "Were they recorded in another environment, another version of it, or with other keyword arguments?"
     if len(shape) == len(wanted) == 1 and shape[0] - wanted[0] in (1, 2):
         cause += (
             " On MuJoCo, seals' tasks and any made with exclude_current_positions_from_observation=False put the"
             " position first: drop those columns."
         )
-    return Misleading(f"{noun} have the shape {shape}, and the environment's have {wanted}. {cause}")
+    return DataMismatch(f"{noun} have the shape {shape}, and the environment's have {wanted}. {cause}")
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -83,7 +85,7 @@ def _frames(found: np.ndarray, layout: Layout, wanted: tuple[int, ...]) -> np.nd
     if found.dtype != np.uint8:
         for rows in slices(found):
             if not ((found[rows] >= 0) & (found[rows] <= 255) & (found[rows] == np.floor(found[rows]))).all():
-                raise Misleading("frames must hold whole numbers from 0 to 255.")
+                raise DataMismatch("frames must hold whole numbers from 0 to 255.")
     return found.astype(np.uint8, copy=False)
 
 
@@ -98,7 +100,7 @@ def convert_observations(parts: dict[str, np.ndarray], spaces: Spaces, single_fr
     rows = np.empty((count, *spaces.observation_shape), dtype=spaces.observation_dtype)
     for key, layout in leaves(spaces.layout).items():
         if len(parts[key]) != count:
-            raise Misleading(f"observations '{key}' have {len(parts[key]):,} rows, and the other parts {count:,}.")
+            raise DataMismatch(f"observations '{key}' have {len(parts[key]):,} rows, and the other parts {count:,}.")
         width = layout.converted_shape[0]
         rows[:, start : start + width] = _vectors(
             parts.pop(key), layout, spaces.observation_dtype, f"observations '{key}'"
@@ -113,7 +115,7 @@ def single_frames(stacks: np.ndarray, counts: np.ndarray) -> np.ndarray:
     for number, episode in enumerate(np.split(stacks, np.cumsum(counts)[:-1]), 1):
         earlier, later = episode[:-1, 1:], episode[1:, :-1]
         if any((earlier[rows] != later[rows]).any() for rows in slices(later)):
-            raise Misleading(
+            raise DataMismatch(
                 f"in episode {number:,}, consecutive observations do not overlap as stacks of frames do. Are the"
                 " boundaries between episodes missing?"
             )
@@ -135,7 +137,7 @@ def convert_actions(found: np.ndarray, spaces: Spaces, from_zero: bool) -> np.nd
     if found.size != len(found) * width:
         single = spaces.discrete and not parts
         wanted = f"one whole number below {spaces.action_count}" if single else f"{spaces.action_shape}"
-        raise Misleading(f"actions have the shape {found.shape[1:]}, and each of the environment's is {wanted}.")
+        raise DataMismatch(f"actions have the shape {found.shape[1:]}, and each of the environment's is {wanted}.")
     if parts:
         columns = found.reshape(len(found), -1).T
         choices = [_indices(column, *part, "action") for column, part in zip(columns, parts, strict=True)]

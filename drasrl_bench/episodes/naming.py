@@ -1,4 +1,4 @@
-"""Which of a file's names plays which role. Nothing is loaded to decide it."""
+"""Which of a file's arrays or columns plays which role. Their names decide it, so nothing is loaded."""
 
 import functools
 import re
@@ -9,15 +9,43 @@ from natsort import natsorted
 
 from drasrl_bench.base import InputError
 from drasrl_bench.envs.spaces import Layout
-from drasrl_bench.episodes.roles import OBSERVED, ROLE_OF, SPELLINGS, fold
 
-PluginChoice = dict[str, list[str]]
+RoleMap = dict[str, list[str]]
 """The names for each role. A part of a Dict observation has the role `observations.KEY`."""
 
+SPELLINGS = {
+    "observations": "observations observation obs states state",
+    "next_observations": "next_observations next_observation next_obs next_states next_state new_obs obs_next",
+    "actions": "actions action acts act",
+    "rewards": "rewards reward rews rew next.reward",
+    "episode": "episode episodes episode_id episode_ids episode_index episode_idx episode_number ep ep_id eps_id"
+    " traj traj_id traj_ids traj_idx traj_index trajectory trajectory_id trajectory_ids trajectory_index",
+    "episode_lengths": "episode_lengths ep_lengths ep_lens lengths traj_lengths traj_lens trajectory_lengths",
+    "episode_ends": "episode_ends episode_end ep_ends ends traj_ends trajectory_ends",
+    "episode_starts": "episode_starts episode_start ep_starts starts traj_starts is_first indices",
+    "step": "step steps t timestep timesteps frame_index step_index step_id",
+    "terminated": "terminated terminateds terminals terminal terminations termination is_terminal next.terminated",
+    "truncated": "truncated truncateds truncations truncation timeouts timeout dones done is_done is_last"
+    " episode_terminals next.done next.truncated",
+    "scores": "episode_scores",
+    "successes": "is_success episode_successes next.success",
+}
+"""`truncated` takes every flag that ends an episode without saying that the task did."""
+
+OBSERVED = ("observations", "next_observations")
 SHOWN_NAMES = 40
 
 _NUMBERED = (*OBSERVED, "actions", "rewards")
 _FLAGS = ("terminated", "truncated")
+_VAGUE = {"episode_starts": ("indices", "starts"), "episode_ends": ("ends",)}
+
+
+def fold(name: str) -> str:
+    """`Obs 3`, `obs_3` and `obs[3]` are one name."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+ROLE_OF = {fold(name): role for role, names in SPELLINGS.items() for name in names.split()}
 
 
 def leaves(layout: Layout, above: str = "") -> dict[str, Layout]:
@@ -32,20 +60,20 @@ def listing(names: Sequence[str]) -> str:
     return ", ".join(names[:SHOWN_NAMES]) + (", …" if len(names) > SHOWN_NAMES else "") or "nothing"
 
 
-def flag(role: str, names: Iterable[str]) -> str:
+def map_option(role: str, names: Iterable[str]) -> str:
     """A `--map` that can be pasted into a shell."""
     return "--map " + shlex.quote(f"{role}={','.join(names)}")
 
 
-def _plain(name: str) -> str:
+def _ungrouped(name: str) -> str:
     """Without the groups in which Diffusion Policy keeps its arrays."""
     return re.sub(r"^(data|meta)/", "", name)
 
 
 @functools.lru_cache(4096)
-def _spelt(name: str) -> tuple[str | None, int]:
+def _role_of(name: str) -> tuple[str | None, int]:
     """The role that a name spells, and its number among that role's columns; -1 if it has none."""
-    match = re.fullmatch(r"([a-z]+)(\d{0,6})", fold(_plain(name)))
+    match = re.fullmatch(r"([a-z]+)(\d{0,6})", fold(_ungrouped(name)))
     role = ROLE_OF.get(match[1]) if match else None
     if not match or (match[2] and role not in _NUMBERED):
         return None, -1
@@ -55,11 +83,11 @@ def _spelt(name: str) -> tuple[str | None, int]:
 def _parts(names: Sequence[str], role: str, separators: str) -> dict[str, str]:
     """Names such as `obs/position`, by key."""
     heads = "|".join(SPELLINGS[role].split())
-    matches = ((re.fullmatch(rf"(?:{heads})[{separators}](.+)", _plain(name), re.I), name) for name in names)
+    matches = ((re.fullmatch(rf"(?:{heads})[{separators}](.+)", _ungrouped(name), re.I), name) for name in names)
     return {match[1]: name for match, name in matches if match}
 
 
-def _called(wanted: str, names: Mapping[str, str]) -> list[str]:
+def _matching(wanted: str, names: Mapping[str, str]) -> list[str]:
     """The names whose label is `wanted`, or else `wanted` and a number."""
     if wanted in names:
         return [names[wanted]]
@@ -76,33 +104,33 @@ def _mapped(wanted: str, names: Sequence[str]) -> list[str]:
     inside = [name for name in names if re.match(rf"(data/)?{re.escape(wanted)}[/.]", name)]
     # `obs/position` is what `position` means where `next_obs/position` is there too.
     ending = [name for name in names if name.endswith((f"/{wanted}", f".{wanted}")) and not name.startswith("next")]
-    if found := _called(wanted, {name: name for name in names}):
+    if found := _matching(wanted, {name: name for name in names}):
         return found
     if len(ending) > 1 and not inside:
         raise InputError(f"'{wanted}' could be any of {listing(ending)}. Write it in full.")
     return inside or ending
 
 
-def _usual(role: str, names: Sequence[str]) -> list[str]:
+def _by_spelling(role: str, names: Sequence[str]) -> list[str]:
     """The names that spell a role, in the order of their numbers."""
-    found = [name for name in names if _spelt(name)[0] == role]
+    found = [name for name in names if _role_of(name)[0] == role]
     if role in _FLAGS:
         return found
     if role in OBSERVED:
         # Beside observations, a `state` is the simulator's own.
         if others := [name for name in found if "state" not in name.casefold()]:
             found = others
-        elif any("state" not in re.split("[/.]", _plain(name))[0] for name in _parts(names, role, "/.").values()):
+        elif any("state" not in re.split("[/.]", _ungrouped(name))[0] for name in _parts(names, role, "/.").values()):
             return []
     if role in found:
         return [role]
-    found.sort(key=lambda name: _spelt(name)[1])
-    numbers = [_spelt(name)[1] for name in found]
+    found.sort(key=lambda name: _role_of(name)[1])
+    numbers = [_role_of(name)[1] for name in found]
     if role not in (*OBSERVED, "actions") and len(found) > 1:
-        unnumbered = [name for name in found if _spelt(name)[1] < 0]
+        unnumbered = [name for name in found if _role_of(name)[1] < 0]
         if len(unnumbered) == 1 or role == "step":
             return unnumbered[:1]
-        raise InputError(f"{role} could be any of {listing(found)}. Choose one, as in {flag(role, found[:1])}.")
+        raise InputError(f"{role} could be any of {listing(found)}. Choose one, as in {map_option(role, found[:1])}.")
     for name, before, number in zip(found[1:], numbers, numbers[1:], strict=False):
         if number == max(before, 0) or number < 0:
             raise InputError(f"the column '{name}' is given twice. Choose with --map {role}=NAMES.")
@@ -112,64 +140,67 @@ def _usual(role: str, names: Sequence[str]) -> list[str]:
 
 
 def _vector(role: str, names: Sequence[str]) -> list[str]:
-    """As `_usual`, or the one array in the role's group. Several have no order that could be known."""
+    """As `_by_spelling`, or the one array in the role's group. Several have no order that could be known."""
     parts = _parts(names, role, "/.")
-    return _usual(role, names) or ([parts["state"]] if "state" in parts else [*parts.values()] * (len(parts) == 1))
+    return _by_spelling(role, names) or (
+        [parts["state"]] if "state" in parts else [*parts.values()] * (len(parts) == 1)
+    )
 
 
-def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> PluginChoice:
+def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> RoleMap:
     labelled = _parts(names, role, "/._ ")
     alone = {re.split("[/.]", name)[-1]: name for name in names if not name.startswith("next")} if bare else {}
-    return {f"{role}.{key}": found for key in keys if (found := _called(key, labelled) or _called(key, alone))}
+    return {f"{role}.{key}": found for key in keys if (found := _matching(key, labelled) or _matching(key, alone))}
 
 
-def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: PluginChoice) -> PluginChoice:
+def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: RoleMap) -> RoleMap:
     if not keys:
         return {role: given[role] if role in given else _vector(role, names)}
     keyed = _by_key(role, keys, given.get(role, names), bare=role == "observations" or role in given)
     keyed |= {name: found for name, found in given.items() if name.startswith(f"{role}.") and found}
     if len(keyed) == len(keys):
         return {f"{role}.{key}": keyed[f"{role}.{key}"] for key in keys}
-    whole = given[role] if role in given else _usual(role, names)
-    if whole and all(_spelt(name)[0] == role or (len(whole) == 1 and "/" not in name) for name in whole):
+    whole = given[role] if role in given else _by_spelling(role, names)
+    if whole and all(_role_of(name)[0] == role or (len(whole) == 1 and "/" not in name) for name in whole):
         return {role: whole}
     if role == "next_observations" and not given.get(role):
         return {}
     missing = [key for key in keys if f"{role}.{key}" not in keyed]
+    example = " ".join(map_option(f"{role}.{key}", ["NAMES"]) for key in missing)
     raise InputError(
         f"nothing has the name of the environment's observation '{missing[0]}', and the parts of a Dict are matched"
-        f" by key. It holds {listing(names)}. Try {' '.join(flag(f'{role}.{key}', ['NAMES']) for key in missing)}."
+        f" by key. It holds {listing(names)}. Try {example}."
     )
 
 
-def _following(observed: PluginChoice, names: Sequence[str]) -> PluginChoice:
+def _next_names(observed: RoleMap, names: Sequence[str]) -> RoleMap:
     """`next_obs/speed` for `obs/speed`, if every chosen name has such a twin."""
-    twins = {fold(_plain(name)): name for name in names}
+    twins = {fold(_ungrouped(name)): name for name in names}
     found = {
-        f"next_{role}": [twins.get(f"next{fold(_plain(name))}", "") for name in chosen]
+        f"next_{role}": [twins.get(f"next{fold(_ungrouped(name))}", "") for name in chosen]
         for role, chosen in observed.items()
     }
     return found if all(all(chosen) for chosen in found.values()) else {}
 
 
-def recognised(names: Sequence[str], mapping: PluginChoice) -> int:
+def recognised(names: Sequence[str], mapping: RoleMap) -> int:
     """How many of the two roles that every file needs are among these names."""
-    folded = {fold(re.split("/", name)[-1]) for name in names} | {fold(_plain(name)) for name in names}
+    folded = {fold(re.split("/", name)[-1]) for name in names} | {fold(_ungrouped(name)) for name in names}
     folded |= {name.rstrip("0123456789") for name in folded}
     return sum(
-        fold(mapping[role][0]) in folded if role in mapping else any(_spelt(name)[0] == role for name in names)
+        fold(mapping[role][0]) in folded if role in mapping else any(_role_of(name)[0] == role for name in names)
         for role in ("observations", "actions")
     )
 
 
-def unused(names: Sequence[str], chosen: PluginChoice) -> list[str]:
+def unused(names: Sequence[str], chosen: RoleMap) -> list[str]:
     taken = {name for found in chosen.values() for name in found}
     return [name for name in names if name not in taken and name not in ("format", "frame_stack")]
 
 
-def choose(names: Sequence[str], mapping: PluginChoice, layout: Layout) -> PluginChoice:
+def choose(names: Sequence[str], mapping: RoleMap, layout: Layout) -> RoleMap:
     """The user's names for the roles in `mapping`, and the usual ones for the rest."""
-    keys, given = list(leaves(layout)), PluginChoice()
+    keys, given = list(leaves(layout)), RoleMap()
     # A Tuple's keys are numbers, as those of columns are: `obs_0` is its first value, and `obs/0` its first part.
     by_part = _parts(names, "observations", "/") or any("." in role for role in mapping)
     if layout.kind == "tuple" and not by_part:
@@ -182,26 +213,40 @@ def choose(names: Sequence[str], mapping: PluginChoice, layout: Layout) -> Plugi
             raise InputError(f"--map names '{absent[0]}' for {role}, which is not here. It holds {listing(names)}.")
         for name, parts in found.items():
             if len(parts) > 1 and not keys and not parts[0][-1].isdigit() and not parts[0].endswith("]"):
-                raise InputError(f"'{name}' has several parts. Put them in order, as in {flag(role, parts)}.")
+                raise InputError(f"'{name}' has several parts. Put them in order, as in {map_option(role, parts)}.")
         given[role] = [part for parts in found.values() for part in parts]
     free = unused(names, given)
     chosen = _observations("observations", keys, free, given)
     if any(role.startswith("observations") for role in given) and not any(role.startswith("next") for role in given):
-        chosen |= _following(chosen, free)
+        chosen |= _next_names(chosen, free)
     else:
         following = _observations("next_observations", keys, free, given)
         chosen |= following if following.keys() == {f"next_{role}" for role in chosen} else {}
     free = unused(free, chosen)
     for role in SPELLINGS:
         if role not in OBSERVED:
-            chosen[role] = given[role] if role in given else (_vector if role == "actions" else _usual)(role, free)
+            chosen[role] = (
+                given[role] if role in given else (_vector if role == "actions" else _by_spelling)(role, free)
+            )
     if missing := [role for role in ("observations", "actions") if chosen.get(role) == []]:
         raise InputError(_advice(missing, names, chosen))
     return {role: found for role, found in chosen.items() if found}
 
 
-def _advice(missing: list[str], names: Sequence[str], chosen: PluginChoice) -> str:
-    flags = [flag(role, _parts(names, role, "/._ ").values() or ["NAMES"]) for role in missing]
+def for_csv(chosen: RoleMap, mapping: RoleMap) -> RoleMap:
+    """A column has an entry a step, so one that is called `lengths` or `indices` is about something else."""
+    chosen = {
+        role: names
+        for role, names in chosen.items()
+        if role in mapping or not (role == "episode_lengths" or fold(names[0]) in _VAGUE.get(role, ()))
+    }
+    # A column `done` says that the task ended the episode, unless it ended at the time limit.
+    done = [name for name in chosen.get("truncated", []) if fold(name) == "done"]
+    return chosen | {"terminated": done} if done and "terminated" not in (*chosen, *mapping) else chosen
+
+
+def _advice(missing: list[str], names: Sequence[str], chosen: RoleMap) -> str:
+    flags = [map_option(role, _parts(names, role, "/._ ").values() or ["NAMES"]) for role in missing]
     if not any(chosen[role] for role in SPELLINGS if role.startswith("episode") or role in (*_FLAGS, "step")):
         flags.append("and, if one numbers the episodes, --map episode=NAME")
     return (

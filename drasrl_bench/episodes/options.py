@@ -7,7 +7,7 @@ from pydantic import ValidationError, field_validator
 
 from drasrl_bench.base import InputError, suggest
 from drasrl_bench.base.settings import Settings
-from drasrl_bench.episodes.roles import OBSERVED, ROLE_OF, SPELLINGS, fold
+from drasrl_bench.episodes.naming import OBSERVED, ROLE_OF, SPELLINGS, fold
 
 _SEVERAL = (*OBSERVED, "actions", "terminated", "truncated")
 

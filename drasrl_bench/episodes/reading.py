@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,37 +13,15 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes import formats
 from drasrl_bench.episodes.assembly import Piece, assemble
+from drasrl_bench.episodes.boundaries import HeldFlag
+from drasrl_bench.episodes.errors import DataMismatch, check_size, errors_at
 from drasrl_bench.episodes.formats import minari
-from drasrl_bench.episodes.formats.table import Misleading, Table, check_size
-from drasrl_bench.episodes.naming import PluginChoice, choose, flag, listing, unused
+from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.naming import RoleMap, choose, for_csv, listing, map_option, unused
 from drasrl_bench.episodes.options import ReadOptions
-from drasrl_bench.episodes.roles import fold
 from drasrl_bench.episodes.types import Episodes, Recording
 
 AS_WRITTEN = ReadOptions()
-
-
-@dataclass(frozen=True)
-class HeldFlag:
-    """A flag that ends episodes, and is on in consecutive steps."""
-
-    name: str
-    episodes: int
-    """How many one-step episodes that makes."""
-    leave_out: str
-    """The `--map` that leaves it out."""
-
-
-@dataclass(frozen=True)
-class Marks:
-    """What the file calls its arrays, and says of its episodes' boundaries."""
-
-    source: str | None
-    held: HeldFlag | None
-    unused: list[str]
-    """Names with no role, one of which may mark them."""
-    names: PluginChoice
-    """Those of the `observations` and of the `actions`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +40,12 @@ class Demonstrations:
     """What reading had to assume. `checks.examine` gives these and its own."""
     written_actions: np.ndarray
     """The actions of `recording` before they were clipped to their bounds."""
-    marks: Marks
+    ends_from: str | None
+    """What marks the ends of episodes, or None where nothing does."""
+    held: HeldFlag | None
+    names: RoleMap
+    unused: list[str]
+    """Names with no role, one of which may mark the ends."""
     options: ReadOptions
     labels: list[object]
     """What the files call each of their episodes; empty unless they name them all."""
@@ -82,86 +65,37 @@ def locate(name: str, folder: Path) -> Path:
     return dataset
 
 
-@contextmanager
-def _at(place: object) -> Iterator[None]:
-    """Says where a fault lies."""
+def _assemble(table: Table, chosen: RoleMap, spaces: Spaces, options: ReadOptions) -> Piece:
+    """Arrays of the wrong shape may be the wrong arrays, so that error names the others."""
     try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{place}: {error}" if place else str(error)) from error
-    except OSError as error:
-        raise InputError(f"{place}: cannot read this file: {error.strerror}.") from error
-
-
-@contextmanager
-def enough_memory(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        raise InputError(
-            f"{path}: there is not enough memory for these demonstrations. Use fewer episodes, or a larger machine."
-        ) from error
-
-
-def _choose(table: Table, spaces: Spaces, options: ReadOptions) -> PluginChoice:
-    chosen = choose(list(table.sizes), options.names, spaces.layout)
-    if table.lines is not None:
-        # A column has an entry a step, so one that is called `lengths` or `indices` is about something else.
-        for role in ("episode_lengths", "episode_starts", "episode_ends"):
-            if role not in options.map and fold(chosen.get(role, [""])[0]) in ("lengths", "indices", "starts", "ends"):
-                del chosen[role]
-        if "episode_lengths" not in options.map:
-            chosen.pop("episode_lengths", None)
-        if "terminated" not in (*chosen, *options.map) and (done := _done(chosen)):
-            chosen["terminated"] = done
-    return chosen
-
-
-def _done(chosen: PluginChoice) -> list[str]:
-    """In a CSV, a column `done` says that the task ended the episode, unless it ended at the time limit."""
-    return [name for name in chosen.get("truncated", []) if fold(name) == "done"]
-
-
-def _read_pieces(path: Path, spaces: Spaces, options: ReadOptions) -> tuple[list[Piece], Marks]:
-    with _at(path):
-        files = formats.sources(path)
-    pieces, size, held, spare = list[Piece](), 0, list[HeldFlag](), dict[str, None]()
-    for file, opener in files:
-        with _at(file), opener(file, options.names) as tables:
-            choices: dict[tuple[str, ...], PluginChoice] = {}
-            for table in tables:
-                if (names := tuple(table.sizes)) not in choices:
-                    with _at(table.episode):
-                        choices[names] = _choose(table, spaces, options)
-                    spare |= dict.fromkeys(unused(names, choices[names]))
-                size += sum(table.sizes[name] for chosen in choices[names].values() for name in chosen)
-            check_size(size)
-            for table in tables:
-                chosen = choices[tuple(table.sizes)]
-                with _at(table.episode), _with_names(table, chosen):
-                    pieces.append(assemble(table, chosen, spaces, options))
-                if len(files) > 1 and len(tables) == len(pieces[-1].lengths) == 1:
-                    pieces[-1].labels = [file.stem]
-                if role := pieces[-1].boundaries.held_role:
-                    held.append(HeldFlag(chosen[role][0], pieces[-1].boundaries.held, flag(role, [])))
-    sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
-    source = sources[0] if sources else "the files" if len(files) > 1 else None
-    total = HeldFlag(held[0].name, sum(each.episodes for each in held), held[0].leave_out) if held else None
-    observed = [name for role, found in chosen.items() if role.startswith("observations") for name in found]
-    return pieces, Marks(source, total, list(spare), {"observations": observed, "actions": chosen["actions"]})
-
-
-@contextmanager
-def _with_names(table: Table, chosen: PluginChoice) -> Iterator[None]:
-    """Arrays of the wrong shape may be the wrong arrays."""
-    try:
-        yield
-    except Misleading as error:
+        return assemble(table, chosen, spaces, options)
+    except DataMismatch as error:
         spare = unused(list(table.sizes), chosen)
         if not spare or "have the shape" not in str(error):
             raise
         role = "actions" if str(error).startswith("actions") else "observations"
-        raise Misleading(f"{error} It also holds {listing(spare)}; choose with --map {role}=NAMES.") from error
+        raise DataMismatch(f"{error} It also holds {listing(spare)}; choose with --map {role}=NAMES.") from error
+
+
+def _read_pieces(files: list[tuple[Path, formats.Opener]], spaces: Spaces, options: ReadOptions) -> Iterator[Piece]:
+    size = 0
+    for file, opener in files:
+        with errors_at(file), ExitStack() as stack:
+            tables = opener(file, options.names, stack)
+            choices: dict[tuple[str, ...], RoleMap] = {}
+            for table in tables:
+                if (names := tuple(table.sizes)) not in choices:
+                    with errors_at(table.episode):
+                        chosen = choose(names, options.names, spaces.layout)
+                    choices[names] = chosen if table.lines is None else for_csv(chosen, options.names)
+                size += sum(table.sizes[name] for found in choices[names].values() for name in found)
+            check_size(size)
+            for table in tables:
+                with errors_at(table.episode):
+                    piece = _assemble(table, choices[tuple(table.sizes)], spaces, options)
+                if len(files) > 1 and len(tables) == len(piece.lengths) == 1:
+                    piece.labels = [file.stem]
+                yield piece
 
 
 def _joined(pieces: list[Piece], name: str, dtype: type | None = None) -> np.ndarray:
@@ -184,46 +118,52 @@ def _if_known(pieces: list[Piece], name: str, dtype: type) -> np.ndarray | None:
     return _joined(pieces, name, dtype) if all(getattr(piece, name) is not None for piece in pieces) else None
 
 
-def _why_short(marks: Marks) -> str:
-    if marks.held:
-        return f" '{marks.held.name}' stays on; leave it out with {marks.held.leave_out}."
-    return f" Their ends come from {marks.source}; --map ROLE= leaves a role out." if marks.source else ""
+def _combine(pieces: list[Piece], environment: Environment, options: ReadOptions, many_files: bool) -> Demonstrations:
+    sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
+    source = sources[0] if sources else "the files" if many_files else None
+    flags = [piece.boundaries.held for piece in pieces if piece.boundaries.held]
+    held = replace(flags[0], episodes=sum(each.episodes for each in flags)) if flags else None
+    if not any(piece.transitions.any() for piece in pieces):
+        cause = f" Their ends come from {source}; --map ROLE= leaves a role out." if source else ""
+        cause = f" '{held.name}' stays on; leave it out with {map_option(held.role, [])}." if held else cause
+        raise InputError(f"there are no episodes here with two observations or more.{cause}")
+    # Those that differ only in the place that they give are one.
+    warnings = list({text.partition(" See ")[0]: text for piece in pieces for text in piece.warnings}.values())
+    if len({piece.rewards is None for piece in pieces}) > 1:
+        warnings.append("only some episodes have rewards, so none are used.")
+    lengths, transitions = _joined(pieces, "lengths"), _joined(pieces, "transitions")
+    kept = np.flatnonzero(transitions)
+    if len(kept) < len(lengths):
+        warnings.append(f"{len(lengths) - len(kept):,} of the episodes have one observation, and are left out.")
+    # An episode that lasted to the time limit may carry any flag.
+    limit = environment.time_limit
+    timed_out = np.isin(lengths, [limit, limit - 1] if options.observed == "after" else [limit])
+    written, spaces = _joined(pieces, "actions"), environment.spaces
+    within = spaces.discrete or np.array_equal(spaces.taken(extremes := [written.min(0), written.max(0)]), extremes)
+    episodes = Episodes(
+        _joined(pieces, "storage"),
+        written if within else spaces.taken(written),
+        transitions[kept],
+        (_joined(pieces, "terminated") & ~timed_out)[kept],
+        spaces.frame_stack,
+    )
+    rewards, returns, scores = (_if_known(pieces, name, np.float64) for name in ("rewards", "returns", "scores"))
+    if scores is not None and np.isinf(scores).any():
+        raise DataMismatch(f"the score of episode {np.isinf(scores).argmax() + 1:,} is infinite.")
+    successes = _if_known(pieces, "successes", bool)
+    recording = Recording(episodes, rewards, None if successes is None else successes[kept])
+    labels = [label for piece in pieces for label in piece.labels]
+    labels = labels if len(set(labels)) == len(labels) == len(lengths) else []
+    names, spare = pieces[-1].names, list(dict.fromkeys(name for piece in pieces for name in piece.unused))
+    return Demonstrations(
+        recording, lengths, returns, scores, kept, warnings, written, source, held, names, spare, options, labels
+    )
 
 
 def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> Demonstrations:
-    """Raises InputError for a file that cannot be read, and its subclass Misleading for data that does not fit."""
-    with enough_memory(path):
-        pieces, marks = _read_pieces(path, environment.spaces, options)
-        if not any(piece.transitions.any() for piece in pieces):
-            raise InputError(f"{path}: there are no episodes here with two observations or more.{_why_short(marks)}")
-        # Those that differ only in the place that they give are one.
-        warnings = list({text.partition(" See ")[0]: text for piece in pieces for text in piece.warnings}.values())
-        if len({piece.rewards is None for piece in pieces}) > 1:
-            warnings.append("only some episodes have rewards, so none are used.")
-        lengths, transitions = _joined(pieces, "lengths"), _joined(pieces, "transitions")
-        kept = np.flatnonzero(transitions)
-        if len(kept) < len(lengths):
-            warnings.append(f"{len(lengths) - len(kept):,} of the episodes have one observation, and are left out.")
-        # An episode that lasted to the time limit may carry any flag.
-        timed_out = (lengths == environment.time_limit) | (
-            (options.observed == "after") & (lengths + 1 == environment.time_limit)
-        )
-        written, spaces = _joined(pieces, "actions"), environment.spaces
-        within = spaces.discrete or np.array_equal(spaces.taken(extremes := [written.min(0), written.max(0)]), extremes)
-        episodes = Episodes(
-            _joined(pieces, "storage"),
-            written if within else spaces.taken(written),
-            transitions[kept],
-            (_joined(pieces, "terminated") & ~timed_out)[kept],
-            spaces.frame_stack,
-        )
-        successes = _if_known(pieces, "successes", bool)
-        recording = Recording(
-            episodes, _if_known(pieces, "rewards", np.float64), None if successes is None else successes[kept]
-        )
-        returns, scores = (_if_known(pieces, name, np.float64) for name in ("returns", "scores"))
-        if scores is not None and np.isinf(scores).any():
-            raise Misleading(f"{path}: the score of episode {np.isinf(scores).argmax() + 1:,} is infinite.")
-        labels = [label for piece in pieces for label in piece.labels]
-        known = labels if len(set(labels)) == len(labels) == len(lengths) else []
-        return Demonstrations(recording, lengths, returns, scores, kept, warnings, written, marks, options, known)
+    """Raises InputError for a file that cannot be read, and its subclass DataMismatch for data that does not fit."""
+    with errors_at(path):
+        files = formats.sources(path)
+    pieces = list(_read_pieces(files, environment.spaces, options))
+    with errors_at(path):
+        return _combine(pieces, environment, options, many_files=len(files) > 1)

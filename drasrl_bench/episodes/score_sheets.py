@@ -8,10 +8,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from drasrl_bench.base import InputError
-from drasrl_bench.episodes.roles import fold
+from drasrl_bench.episodes.formats.csv import BOOLEANS, SEPARATORS, TOO_MANY_CELLS
+from drasrl_bench.episodes.naming import fold
 
 _NONE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
-_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0", "skipped": "nan"}
+_WORDS = BOOLEANS | {"skipped": "nan"}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 """1,200 is twelve hundred in one country, and six fifths in another."""
 _CLEARLY_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+|(?:\s\d{3})+(?:[.,]\d+)?)")
@@ -22,40 +23,37 @@ def _ungrouped(text: str) -> str:
     return re.sub(r"\s|[.,](?=.*[.,])", "", text) if _CLEARLY_GROUPED.fullmatch(text) else text
 
 
+def _find_table(text: str, wanted: Mapping[str, Collection[str]]) -> tuple[str, list[str], dict[int, list[str]]]:
+    """The separator, the header and the rows by line. All are empty if no row has the wanted columns."""
+    for separator in SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows = ([cell.strip() for cell in row] for row in reader)
+        for header in rows:
+            if all(any(fold(name) in spellings for name in header) for spellings in wanted.values()):
+                numbered = [(reader.line_num, row) for row in rows if any(row) and row != header]
+                return separator, header, dict(numbered)
+    return "", [], {}
+
+
 class ScoreSheet:
     """The rows under the first header that has all the wanted columns, each by any of its folded spellings."""
 
-    def __init__(self, path: Path, wanted: Mapping[str, Collection[str]], if_another: str = "") -> None:
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            for self._separator in ",;\t|":
-                reader = csv.reader(io.StringIO(text), delimiter=self._separator, skipinitialspace=True)
-                rows = ([cell.strip() for cell in row] for row in reader)
-                for head in rows:
-                    places = {key: [at for at, cell in enumerate(head) if fold(cell) in wanted[key]] for key in wanted}
-                    if all(places.values()):
-                        numbered = [(reader.line_num, row) for row in rows if any(row) and row != head]
-                        self._take(head, places, dict(numbered))
-                        return
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise InputError("this is not UTF-8 text. Save it as CSV UTF-8.") from error
-        raise InputError(f"no header names the columns, as in: {','.join(wanted)}.{if_another}")
-
-    def _take(self, head: list[str], places: dict[str, list[int]], rows: dict[int, list[str]]) -> None:
-        for key, found in places.items():
-            if len(found) > 1:
-                raise InputError(f"'{head[found[0]]}' and '{head[found[1]]}' could both be the column {key}. Keep one.")
-        for line, row in rows.items():
-            if any(row[len(head) :]):
-                raise InputError(
-                    f"line {line} has more cells than the header's {len(head)}. With decimal commas, separate cells by"
-                    " semicolons."
-                )
-        self.names = {key: head[at] for key, (at,) in places.items()}
-        self.rows = {
-            line: {key: row[at] if at < len(row) else "" for key, (at,) in places.items()} for line, row in rows.items()
-        }
+    def __init__(self, path: Path, wanted: Mapping[str, Collection[str]], advice: str = "") -> None:
+        separator, header, rows = _find_table(path.read_text(encoding="utf-8-sig"), wanted)
+        if not header:
+            raise InputError(f"no header names the columns, as in: {','.join(wanted)}.{advice}")
+        self._separator, self.names = separator, dict[str, str]()
+        for key, spellings in wanted.items():
+            self.names[key], *others = (name for name in header if fold(name) in spellings)
+            if others:
+                raise InputError(f"'{self.names[key]}' and '{others[0]}' could both be the column {key}. Keep one.")
+        self.rows: dict[int, dict[str, str]] = {}
         """The wanted cells, by line."""
+        for line, row in rows.items():
+            if any(row[len(header) :]):
+                raise InputError(TOO_MANY_CELLS.format(line, len(header)))
+            cells = dict(zip(header, row, strict=False))
+            self.rows[line] = {key: cells.get(name, "") for key, name in self.names.items()}
 
     def scores(self) -> dict[int, float | None]:
         """By line: None for an empty cell, and NaN for `skipped`."""

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from drasrl_bench.base import InputError
-from drasrl_bench.episodes.formats.table import refusing
-from drasrl_bench.episodes.naming import listing
+from drasrl_bench.episodes.errors import errors_at, library_errors
+from drasrl_bench.episodes.naming import ROLE_OF, fold, listing
 from drasrl_bench.episodes.reading import Demonstrations
-from drasrl_bench.episodes.roles import ROLE_OF, fold
 from drasrl_bench.episodes.score_sheets import ScoreSheet
 from drasrl_bench.episodes.types import Recording
 
@@ -20,7 +19,7 @@ SIGNS = dict.fromkeys(("score", "scores", "rating", "ratings", "success", "issuc
 _COLUMNS = {"episode": [name for name, role in ROLE_OF.items() if role == "episode"], "score": SIGNS}
 
 
-def _parts(label: object) -> tuple[str, str]:
+def _stem_and_number(label: object) -> tuple[str, str]:
     """Its stem and its number. `data/demo_3` and `Demo 003.npz` have the same, and `3.0` has no stem."""
     text = (label.decode() if isinstance(label, bytes) else str(label)).strip().casefold()
     text = re.sub(r".*[/\\]|\.[a-z]\w*$", "", text)
@@ -28,10 +27,10 @@ def _parts(label: object) -> tuple[str, str]:
     return (found[1], str(int(found[2]))) if found else (text, "")
 
 
-def _places(written: Sequence[str], labels: Sequence[object], count: int) -> list[int]:
+def _episode_indices(written: Sequence[str], labels: Sequence[object], count: int) -> list[int]:
     """Each row's episode: by the demonstrations' own labels, or else by counting from 0 or 1."""
-    ours, theirs = list(map(_parts, written)), list(map(_parts, labels))
-    readings: list[tuple[Sequence[object], Sequence[object]]] = [(written, list(map(str, labels))), (ours, theirs)]
+    ours, theirs = list(map(_stem_and_number, written)), list(map(_stem_and_number, labels))
+    matchings: list[tuple[Sequence[object], Sequence[object]]] = [(written, list(map(str, labels))), (ours, theirs)]
     our_stems, their_stems = ({stem for stem, _ in side} for side in (ours, theirs))
     # A number alone may stand for a name, but one name never stands for another.
     if our_stems == {""} or (len(our_stems) == 1 and their_stems <= {""}):
@@ -39,8 +38,8 @@ def _places(written: Sequence[str], labels: Sequence[object], count: int) -> lis
         counted = [[str(first + index) for index in range(count)] for first in (0, 1)]
         # Where the demonstrations number their episodes in another order, a number means their label.
         by_label = all(own) and len(set(own)) == count and own not in counted
-        readings += [(numbers, names) for names in ([own] if by_label else counted)]
-    for given, names in readings:
+        matchings += [(numbers, names) for names in ([own] if by_label else counted)]
+    for given, names in matchings:
         if len(set(given)) == count and set(given) == set(names):
             return [names.index(name) for name in given]
     called = f"as the demonstrations do ({listing(list(map(str, labels)))})" if labels else "from 0 or from 1"
@@ -59,7 +58,7 @@ def as_scores(values: object, whose: str = "") -> np.ndarray:
 
 
 def _in_order(path: Path, count: int) -> np.ndarray:
-    with refusing("this is not an array of numbers"):
+    with library_errors("this is not an array of numbers"):
         scores = as_scores(np.load(path))
     if len(scores) != count:
         raise InputError(f"it has {len(scores):,} scores, and the demonstrations have {count:,} episodes.")
@@ -74,16 +73,14 @@ def _by_name(path: Path, count: int, labels: Sequence[object]) -> np.ndarray:
         raise InputError(f"it has {len(values):,} rows, and the demonstrations have {count:,} episodes.")
     if len(set(written) - {""}) != count:
         raise InputError("an episode is named twice, or not at all.")
-    scores[_places(written, labels, count)] = values
+    scores[_episode_indices(written, labels, count)] = values
     return scores
 
 
 def read_scores(path: Path, count: int, labels: Sequence[object]) -> np.ndarray:
     """For each of `count` episodes: the higher the better, and NaN where it has none."""
-    try:
+    with errors_at(path):
         return _in_order(path, count) if path.suffix == ".npy" else _by_name(path, count, labels)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def scores_of(source: str | None, recording: Recording, read: Demonstrations | None) -> np.ndarray | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from drasrl_bench.base import InputError, JobError, describe, describe_with_line
 from drasrl_bench.envs.base import Environment
-from drasrl_bench.envs.copies import GymSimulator
+from drasrl_bench.envs.gym_simulator import GymSimulator
 from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.collect import PartialEpisode, pack
 from drasrl_bench.episodes.types import Recording

@@ -143,8 +143,7 @@ class Recording:
         return None if self.rewards is None else self.episodes.totals(self.rewards)
 
     @cached_property
-    def sha256(self) -> str:
-        """Of the episodes with all their digits."""
+    def exact_sha256(self) -> str:
         return self.episodes.exact.sha256()
 
     def select(self, chosen: np.ndarray) -> "Recording":

@@ -17,6 +17,7 @@ import numpy as np
 
 from drasrl_bench.base import InputError, digest, file_digest, write_text
 from drasrl_bench.base.locks import locked
+from drasrl_bench.episodes.errors import errors_at
 from drasrl_bench.episodes.score_sheets import ScoreSheet
 
 
@@ -61,11 +62,8 @@ def _read(path: Path, content: bytes) -> tuple[Answer, ...]:
 
 
 def read_answers(out: Path) -> list[Answer]:
-    path = out / "answers.csv"
-    try:
+    with errors_at(path := out / "answers.csv"):
         return list(_read(path, content)) if path.exists() and (content := path.read_bytes()) else []
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def same_order(these: Sequence[float], those: Sequence[float]) -> bool:

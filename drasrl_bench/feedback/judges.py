@@ -159,4 +159,4 @@ class FunctionJudge(WrittenJudge):
 
 def episode_name(recording: Recording) -> str:
     """It starts with a letter, so that a spreadsheet leaves it as it is."""
-    return f"x{recording.sha256[:15]}"
+    return f"x{recording.exact_sha256[:15]}"

@@ -8,7 +8,7 @@ from typing import Any
 from drasrl_bench.base import InputError, digest
 from drasrl_bench.base.settings import PluginKind, Resolved
 from drasrl_bench.envs.fingerprint import fingerprint
-from drasrl_bench.episodes.digests import demos_digest
+from drasrl_bench.episodes.formats import demos_digest
 from drasrl_bench.pipeline.methods import SECTIONS, STAGES
 from drasrl_bench.pipeline.node import Node, PluginChoice, World
 from drasrl_bench.pipeline.stage import Setup

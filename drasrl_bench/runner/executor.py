@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from drasrl_bench.base import JobError, digest, safe_name, write_text
 from drasrl_bench.base.settings import typed
 from drasrl_bench.envs import open_environment
-from drasrl_bench.episodes.digests import demos_digest
+from drasrl_bench.episodes.formats import demos_digest
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.consulted import Consulted
 from drasrl_bench.pipeline.methods import STAGES, method_of

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from drasrl_bench.base import counted, digest, duration, size
-from drasrl_bench.envs.spreading import die_with_parent
+from drasrl_bench.envs.parallel import die_with_parent
 from drasrl_bench.pipeline.costs import Cost, Rehearsal
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.pipeline.recorded import recorded

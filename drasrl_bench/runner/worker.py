@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from drasrl_bench.envs.spreading import die_with_parent
+from drasrl_bench.envs.parallel import die_with_parent
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.runner.executor import Command, Executor
 from drasrl_bench.runner.failures import explain

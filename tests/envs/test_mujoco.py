@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from drasrl_bench.envs.copies import GymSimulator
+from drasrl_bench.envs.gym_simulator import GymSimulator
 from drasrl_bench.envs.locomotion import TASKS
 from drasrl_bench.envs.mujoco import BATCHED
 from support import environment, random_play

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from drasrl_bench.episodes.naming import SPELLINGS
 from drasrl_bench.episodes.options import ReadOptions, parse_map
-from drasrl_bench.episodes.roles import SPELLINGS
 from episodes.demo_files import flat, last_steps, played, read, write_hdf5
 
 OWN = {"run": [7, 7, 7, 3, 3], "y": [1, 2, 3, 4, 5], "x": [6, 7, 8, 9, 0], "force": [0.5, 0.25, 0, -0.5, 0]}

@@ -200,5 +200,5 @@ def test_a_change_to_one_of_our_own_families_and_bfloat16_are_in_the_keys(monkey
 
     assert key("kwargs.frames=true") != key("kwargs.frames=true", "compute.bfloat16=true")
     assert (before := key()) == key("compute.bfloat16=false")
-    monkeypatch.setattr("drasrl_bench.envs.copies.GymSimulator._reward", lambda self, reward: -reward)
+    monkeypatch.setattr("drasrl_bench.envs.gym_simulator.GymSimulator._reward", lambda self, reward: -reward)
     assert key() != before

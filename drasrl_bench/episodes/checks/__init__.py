@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from drasrl_bench.base import counted
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.checks import alone, dynamics, jumps, limits
 from drasrl_bench.episodes.checks.probing import probe
-from drasrl_bench.episodes.formats.table import Misleading
+from drasrl_bench.episodes.errors import DataMismatch, errors_at
 from drasrl_bench.episodes.options import ReadOptions
-from drasrl_bench.episodes.reading import AS_WRITTEN, Demonstrations, enough_memory, read_demos
+from drasrl_bench.episodes.reading import AS_WRITTEN, Demonstrations, read_demos
 
 CHECKS = (alone.flags, alone.still, limits.actions, limits.observations, jumps.jumps, limits.length, dynamics.dynamics)
 """`demos.accept` knows each by its function's name. Each gives one finding at most."""
@@ -26,8 +27,33 @@ def examine(demos: Demonstrations, environment: Environment) -> tuple[list[str],
 
 def require_sound(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> list[str]:
     """Raises for demonstrations that `demos check` would fail, and returns its warnings."""
-    with enough_memory(path):
-        faults, warnings = examine(read_demos(path, environment, options), environment)
+    demos = read_demos(path, environment, options)
+    with errors_at(path):
+        faults, warnings = examine(demos, environment)
     if faults:
-        raise Misleading(f"{path}: {' Also, '.join(faults)}")
+        raise DataMismatch(f"{path}: {' Also, '.join(faults)}")
     return [f"{path.name}: {warning}" for warning in warnings]
+
+
+def describe_demos(path: Path, environment: Environment, options: ReadOptions) -> tuple[list[str], bool]:
+    """What `demos check` prints, and whether they pass. Raises InputError for a file that cannot be read."""
+    try:
+        demos = read_demos(path, environment, options)
+    except DataMismatch as error:
+        return [f"FAILED: {error}"], False
+    with errors_at(path):
+        (faults, warnings), sha = examine(demos, environment), demos.recording.episodes.sha256()
+    lengths, returns, clipped = demos.lengths, demos.returns, limits.beyond_bounds(demos, environment)[1].mean()
+    usable = f"Usable, with {counted(len(warnings), 'warning')}" if warnings else "OK"
+    return [
+        f"episodes: {len(lengths):,}, with {lengths.sum():,} steps (SHA-256 {sha[:12]})",
+        f"lengths:  mean {lengths.mean():,.1f}, from {lengths.min():,} to {lengths.max():,}",
+        "returns:  not known, as there are no rewards"
+        if returns is None
+        else f"returns:  mean {returns.mean():,.1f}, from {returns.min():,.1f} to {returns.max():,.1f}",
+        f"ends:     {f'from {demos.ends_from}' if demos.ends_from else 'not marked, so this is one episode'}",
+        f"shapes:   those of {environment.spec.id}, with no NaN"
+        + (f"; {clipped:.0%} of action values are clipped to the bounds" if clipped else ""),
+        *(f"warning: {warning}" for warning in warnings),
+        *([f"FAILED: {fault}" for fault in faults] or [usable]),
+    ], not faults

@@ -7,6 +7,7 @@ import numpy as np
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.checks.findings import Finding, place
 from drasrl_bench.episodes.checks.probing import Probe, play
+from drasrl_bench.episodes.naming import map_option
 from drasrl_bench.episodes.reading import Demonstrations
 
 LEAST_STEPS = 5
@@ -15,12 +16,13 @@ REPLAYED_STEPS = 200
 
 
 def flags(demos: Demonstrations, environment: Environment | None, probe: Probe | None) -> Iterator[Finding]:
-    held = demos.marks.held
+    held = demos.held
     if held and not (probe and (probe.episodes.terminated & (probe.episodes.lengths == 1)).any()):
         yield Finding(
             f"the flag '{held.name}' stays on for several steps, as while a goal is held, which makes"
             f" {held.episodes:,} one-step episodes, such as episode {demos.lengths.argmin() + 1:,}. If something else"
-            f" marks the ends, leave it out with {held.leave_out}; otherwise save their lengths as episode_lengths.",
+            f" marks the ends, leave it out with {map_option(held.role, [])}; otherwise save their lengths as"
+            " episode_lengths.",
             refuses=held.episodes > 1,
         )
 

@@ -29,7 +29,7 @@ def _read(actions: np.ndarray, steps: np.ndarray, shift: int = 0, factor: float 
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Comparison:
     environment: Environment
     probe: Probe
     episodes: Episodes
@@ -39,7 +39,7 @@ class _Trial:
     def _taken(self, reading: Reading, steps: np.ndarray) -> np.ndarray:
         return self.environment.spaces.clip(reading(self.written, steps))
 
-    def _misses(self, predict: Predict, reading: Reading, steps: np.ndarray) -> np.ndarray:
+    def _residuals(self, predict: Predict, reading: Reading, steps: np.ndarray) -> np.ndarray:
         """(steps, values). A regression's own error changes slowly, so a difference in time leaves it out."""
         before, after = transitions(self.episodes, both := np.append(steps, steps + 1))
         misses = after - predict(before, reading(self.written, both))[:, :WIDEST]
@@ -48,7 +48,7 @@ class _Trial:
     def _errors(self, reading: Reading, steps: np.ndarray) -> np.ndarray:
         fitted, spaces = spread_steps(self.episodes, before=1, after=1), self.environment.spaces
         predict = self.replay or Model(spaces, self.probe.episodes, self.episodes, fitted, self._taken(reading, fitted))
-        return np.abs(self._misses(lambda states, actions: predict(states, spaces.clip(actions)), reading, steps))
+        return np.abs(self._residuals(lambda states, actions: predict(states, spaces.clip(actions)), reading, steps))
 
     def gain(self, reading: Reading) -> tuple[float, int, int]:
         """How many times better `reading` fits, and the step and value that show it best. 0 if it cannot be told."""
@@ -62,10 +62,8 @@ class _Trial:
         # Only the steps in which the two readings differ most can tell them apart.
         difference = np.abs(second - first).sum(axis=1)
         order = np.argsort(-difference, kind="stable")[: min(COMPARED_STEPS, max(len(steps) // 2, LEAST_STEPS))]
-        if (
-            len(steps := steps[order[difference[order] > max(1e-3, 0.1 * difference[order[LEAST_STEPS - 1]])]])
-            < LEAST_STEPS
-        ):
+        steps = steps[order[difference[order] > max(1e-3, 0.1 * difference[order[LEAST_STEPS - 1]])]]
+        if len(steps) < LEAST_STEPS:
             return 0, 0, 0
         before, after = transitions(self.episodes, spread_steps(self.episodes))
         rounding = 0.01 * (after - before).std(axis=0) + 1e-6 * after.std(axis=0) + 1e-12
@@ -79,26 +77,26 @@ class _Trial:
         """By how much to multiply the actions for them to have the effect that they have in the environment's play."""
         steps, episodes = spread_steps(self.episodes, after=1), self.episodes
         model = Model(self.environment.spaces, self.probe.episodes, episodes, steps[:0], episodes.actions[:0])
-        idle = self._misses(model, partial(_read, factor=0), steps)
-        effect = idle - self._misses(model, _read, steps)
+        idle = self._residuals(model, partial(_read, factor=0), steps)
+        effect = idle - self._residuals(model, _read, steps)
         agreement = np.abs((effect * idle).sum(axis=0)) / np.sqrt((effect**2).sum(0) * (idle**2).sum(0) + 1e-60)
         effect, idle = effect[:, agreement.argmax()], idle[:, agreement.argmax()]
         strong = np.abs(effect) > np.median(np.abs(effect))
         return float(np.median(idle[strong] / effect[strong])) if strong.any() else 1.0
 
 
-def _readings(demos: Demonstrations, trial: _Trial) -> Iterator[tuple[Reading, float, str]]:
+def _common_mistakes(demos: Demonstrations, comparison: _Comparison) -> Iterator[tuple[Reading, float, str]]:
     """The mistakes that people make, each with its margin and what is said of it."""
     shifted, after = "observations are shifted by one step against actions:", demos.options.observed == "after"
     late = "Pair observations[:-1] with actions[1:]" if after else "Read them with --set demos.observed=after"
     early = "So leave out demos.observed=after" if after else "Pair observations[1:] with actions[:-1]"
     yield partial(_read, shift=1), SHIFT_MARGIN, f"{shifted} each was recorded after its row's action ({{}}). {late}."
     yield partial(_read, shift=-1), SHIFT_MARGIN, f"{shifted} each action belongs to the next row ({{}}). {early}."
-    if (spaces := trial.environment.spaces).discrete:
+    if (spaces := comparison.environment.spaces).discrete:
         return
     scaled = "the actions, or else the observations, are on another scale than the environment's ({}):"
-    largest = max(trial.written.max(), -trial.written.min()) or 1
-    for factor in (trial.scale(), np.abs([spaces.action_low, spaces.action_high]).max() / largest):
+    largest = max(comparison.written.max(), -comparison.written.min()) or 1
+    for factor in (comparison.scale(), np.abs([spaces.action_low, spaces.action_high]).max() / largest):
         if not 0.8 < factor < 1.25 and abs(factor) > 1e-4:
             yield partial(_read, factor=factor), SCALE_MARGIN, f"{scaled} multiply the actions by about {factor:.2g}."
     if largest <= 1:
@@ -117,9 +115,12 @@ def dynamics(demos: Demonstrations, environment: Environment, probe: Probe | Non
         if missed <= 0.02:
             return
     replay = None if replayed is None else cast(Predict, environment.replay)
-    trial = _Trial(environment, probe, episodes, demos.written_actions, replay)
-    control = replace(trial, episodes=probe.episodes, written=probe.episodes.actions)
-    rivals = [(*trial.gain(reading), reading, margin, text) for reading, margin, text in _readings(demos, trial)]
+    comparison = _Comparison(environment, probe, episodes, demos.written_actions, replay)
+    control = replace(comparison, episodes=probe.episodes, written=probe.episodes.actions)
+    rivals = [
+        (*comparison.gain(reading), reading, margin, text)
+        for reading, margin, text in _common_mistakes(demos, comparison)
+    ]
     gain, step, column, reading, margin, text = max(rivals, key=lambda rival: rival[0] / rival[4])
     # The same reading must clearly spoil the environment's own play, whose actions are known to be right.
     if gain > margin and 0 < control.gain(reading)[0] < 0.8:

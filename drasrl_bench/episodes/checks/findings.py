@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drasrl_bench.episodes.naming import flag, listing
+from drasrl_bench.episodes.naming import listing, map_option
 from drasrl_bench.episodes.reading import Demonstrations
 from drasrl_bench.episodes.types import Episodes
 
@@ -23,22 +23,21 @@ def episode_of(episodes: Episodes, steps: np.ndarray | int) -> np.ndarray:
 
 def place(demos: Demonstrations, step: int, column: int | None = None, role: str = "observations") -> str:
     """As in `episode 2, step 60, column 0 of 'obs'`. Episodes and steps count from 1, and columns from 0."""
-    episodes, names = demos.recording.episodes, demos.marks.names[role]
+    episodes = demos.recording.episodes
     episode = demos.kept[own := episode_of(episodes, step)]
     label = f" ('{demos.labels[episode]}')" if demos.labels else ""
     words = f"episode {episode + 1:,}{label}, step {step - episodes.starts[own] + 1:,}"
     if column is None:
         return words
+    names = [name for key, found in demos.names.items() if key.startswith(role) for name in found]
     if len(names) == (episodes.actions if role == "actions" else episodes.storage)[0].size:
         return f"{words}, column '{names[column]}'"
     return f"{words}, column {column} of '{listing(names)}'"
 
 
 def how_to_mark(demos: Demonstrations) -> str:
-    spare = demos.marks.unused
-    return (
-        f"Name what marks the episodes, as in {flag('episode', spare if len(spare) == 1 else ['NAME'])}; the names"
-        f" with no role are {listing(spare)}."
-        if spare
-        else "Save the episodes' lengths as episode_lengths, or their numbers as episode."
-    )
+    spare = demos.unused
+    if not spare:
+        return "Save the episodes' lengths as episode_lengths, or their numbers as episode."
+    example = map_option("episode", spare if len(spare) == 1 else ["NAME"])
+    return f"Name what marks the episodes, as in {example}; the names with no role are {listing(spare)}."

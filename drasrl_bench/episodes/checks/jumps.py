@@ -66,7 +66,7 @@ def _jumps(episodes: Episodes, probe: Probe, spaces: Spaces) -> tuple[dict[int, 
 
 
 def jumps(demos: Demonstrations, environment: Environment, probe: Probe | None) -> Iterator[Finding]:
-    episodes, source = demos.recording.episodes, demos.marks.source
+    episodes, source = demos.recording.episodes, demos.ends_from
     if not probe or episodes.step_count < LEAST_STEPS:
         return
     resets, gaps = _jumps(episodes, probe, environment.spaces)

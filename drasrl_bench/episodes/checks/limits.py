@@ -88,5 +88,5 @@ def length(demos: Demonstrations, environment: Environment, probe: Probe | None)
             f"episode {demos.lengths.argmax() + 1:,} has {longest:,} steps, and the time limit is"
             f" {limit:,}. Are boundaries between episodes missing? {how_to_mark(demos)} If it is one"
             " episode, raise the environment's max_episode_steps.",
-            refuses=not demos.marks.source,
+            refuses=not demos.ends_from,
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from drasrl_bench.base import InputError, describe
 from drasrl_bench.envs.base import Environment
+from drasrl_bench.episodes.collect import PartialEpisode, pack
 from drasrl_bench.episodes.types import Episodes
 
 RESETS = 40
@@ -30,29 +31,23 @@ class Probe:
 
 def play(environment: Environment, actions: np.ndarray, seed: int, limit: int, values: int | None = WIDEST) -> Episodes:
     """Episodes of at most `limit` steps, with the first `values` of each flattened observation."""
-    rows, lengths, terminated = list[np.ndarray](), list[int](), list[bool]()
+    played, limit = list[PartialEpisode](), min(limit, environment.time_limit)
     deadline, ended = time.monotonic() + SECONDS, True
     try:
-        with closing(
-            environment.simulator([seed], time_limit=min(limit, environment.time_limit), exact=True)
-        ) as simulator:
-            for step in range(len(actions)):
+        with closing(environment.simulator([seed], time_limit=limit, exact=True)) as simulator:
+            for step, action in enumerate(environment.spaces.clip(actions)[:, None]):
                 if step >= LEAST_STEPS and time.monotonic() > deadline:
                     break
                 if ended:
-                    rows.append(simulator.observations[0].ravel()[:values].copy())
-                    lengths.append(0)
-                    terminated.append(False)
-                outcome = simulator.step(environment.spaces.clip(actions[step : step + 1]))
-                rows.append(outcome.next_observations[0].ravel()[:values].copy())
-                lengths[-1] += 1
-                terminated[-1] = bool(outcome.terminated[0])
-                ended = terminated[-1] or bool(outcome.truncated[0])
+                    played.append(PartialEpisode([simulator.observations[0].ravel()[:values].copy()]))
+                outcome = simulator.step(action)
+                played[-1].rows.append(outcome.next_observations[0].ravel()[:values].copy())
+                ended = played[-1].add(action, outcome, 0)
     except MemoryError:
         raise
     except Exception as error:
         raise InputError(f"{environment.spec.id} failed in a trial of its steps: {describe(error)}") from error
-    return Episodes(np.array(rows), actions[: sum(lengths)], np.array(lengths), np.array(terminated)).exact
+    return pack(played, 1, seed).episodes.exact
 
 
 def probe(environment: Environment, demonstrated: Episodes) -> Probe | None:
@@ -64,7 +59,6 @@ def probe(environment: Environment, demonstrated: Episodes) -> Probe | None:
     # Each action is held for a random while, which reaches more states than a new one at every step does.
     held = drawn[np.cumsum(rng.random(count) < np.where(np.arange(count) // 200 % 2, 0.15, 0.8)) % count]
     starts = play(environment, drawn[:RESETS], 1, limit=1).storage[::2]
-    played = Episodes.join(
-        [play(environment, theirs, 2, EPISODE_STEPS), play(environment, held, 0, EPISODE_STEPS)]
-    ).exact
+    played = Episodes.join([play(environment, theirs, 2, EPISODE_STEPS), play(environment, held, 0, EPISODE_STEPS)])
+    played = played.exact
     return Probe(starts, played) if np.isfinite(starts).all() and np.isfinite(played.storage).all() else None

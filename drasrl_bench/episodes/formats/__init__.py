@@ -1,17 +1,20 @@
 """Files of demonstrations, one module a kind. Each gives named arrays as written, and knows nothing of their roles."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from pathlib import Path
 
 from natsort import natsorted, ns
 
-from drasrl_bench.base import InputError
+from drasrl_bench.base import InputError, digest, file_digest
+from drasrl_bench.base.transactions import LOCK
+from drasrl_bench.episodes.errors import check_size, errors_at
 from drasrl_bench.episodes.formats import arrow, csv, hdf5, minari, npz, zarr
-from drasrl_bench.episodes.formats.table import PICKLE_ADVICE, Table, check_size
-from drasrl_bench.episodes.naming import PluginChoice
+from drasrl_bench.episodes.formats.table import PICKLE_ADVICE, Table
+from drasrl_bench.episodes.naming import RoleMap
 
-Opener = Callable[[Path, PluginChoice], AbstractContextManager[list[Table]]]
+Opener = Callable[[Path, RoleMap, ExitStack], list[Table]]
+"""Files that must stay open while the tables are read go on the stack."""
 
 _FILES: dict[str, Opener] = {
     ".npz": npz.open_npz,
@@ -60,3 +63,19 @@ def sources(path: Path) -> list[tuple[Path, Opener]]:
         raise InputError(f"there are no episodes here. Demonstrations are read from {_KINDS}.")
     check_size(sum(file.stat().st_size for file, _ in found))
     return found
+
+
+def demos_digest(path: Path) -> str:
+    """A hash of the bytes that are read. Other files in their folder do not count, nor does an `--out` within it."""
+    if path.is_file():
+        return file_digest(path)
+    with errors_at(path):
+        read = [source for source, _ in sources(path)]
+    ours = [lock.parent for source in read for lock in source.rglob(f"*/{LOCK}")]
+    files = {
+        file.relative_to(path).as_posix(): file
+        for source in read
+        for file in (source, *source.rglob("*"))
+        if file.is_file() and not any(map(file.is_relative_to, ours))
+    }
+    return digest({name: file_digest(file) for name, file in files.items() if "/." not in f"/{name}"})

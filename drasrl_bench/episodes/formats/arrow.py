@@ -1,8 +1,7 @@
 """Parquet with a row a step, as in LeRobot's datasets, and imitation's Arrow folders, with a row an episode."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ import numpy as np
 from natsort import natsorted
 
 from drasrl_bench.base import InputError, require
-from drasrl_bench.episodes.formats.table import Table, refusing
-from drasrl_bench.episodes.naming import PluginChoice
+from drasrl_bench.episodes.errors import library_errors
+from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.naming import RoleMap
 
 
 def is_lerobot(folder: Path) -> bool:
@@ -55,8 +55,7 @@ def _columns(file: Any) -> dict[str, int]:
     return sizes
 
 
-@contextmanager
-def open_parquet(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_parquet(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     parquet = require("pyarrow.parquet", "data")
     paths = natsorted(path.glob("data/**/[!.]*.parquet")) if path.is_dir() else [path]
     if not paths:
@@ -65,34 +64,33 @@ def open_parquet(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
     def read(name: str) -> np.ndarray:
         parts = []
         for each in paths:
-            with refusing(f"'{name}' cannot be read from {each.name}"), parquet.ParquetFile(each) as file:
+            with library_errors(f"'{name}' cannot be read from {each.name}"), parquet.ParquetFile(each) as file:
                 table = file.read([name], use_threads=False)
                 while name not in table.column_names and table.schema != table.flatten().schema:
                     table = table.flatten()
                 parts += [_array(name, chunk) for chunk in table[name].chunks if len(chunk)]
-        with refusing(f"the rows of '{name}' do not fit together"):
+        with library_errors(f"the rows of '{name}' do not fit together"):
             return np.concatenate(parts) if parts else np.empty(0)
 
     sizes: dict[str, int] = {}
     for each in paths:
-        with refusing(f"{each.name} is not a whole Parquet file"), parquet.ParquetFile(each) as file:
+        with library_errors(f"{each.name} is not a whole Parquet file"), parquet.ParquetFile(each) as file:
             sizes |= {name: sizes.get(name, 0) + size for name, size in _columns(file).items()}
-    yield [Table(sizes, read)]
+    return [Table(sizes, read)]
 
 
 def _cell(batch: Any, row: int, name: str) -> np.ndarray:
-    with refusing(f"'{name}' cannot be read"):
+    with library_errors(f"'{name}' cannot be read"):
         return _array(name, batch[name].slice(row, 1))[0, ...]
 
 
-@contextmanager
-def open_imitation(folder: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_imitation(folder: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     arrow, tables = require("pyarrow", "data"), list[Table]()
-    with refusing("this is not a whole folder of trajectories"):
+    with library_errors("this is not a whole folder of trajectories"):
         for entry in json.loads((folder / "state.json").read_bytes())["_data_files"]:
             with arrow.memory_map(str(folder / Path(entry["filename"]).name)) as file:
                 for batch in arrow.ipc.open_stream(file):
                     sizes = {name: batch[name].nbytes // max(1, len(batch)) for name in batch.schema.names}
                     for row in range(len(batch)):
                         tables.append(Table(sizes, partial(_cell, batch, row), f"trajectory {len(tables) + 1}"))
-    yield tables
+    return tables

@@ -4,35 +4,38 @@ import csv
 import itertools
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drasrl_bench.base import InputError
-from drasrl_bench.episodes.formats.table import Table, check_size
-from drasrl_bench.episodes.naming import PluginChoice, recognised
+from drasrl_bench.episodes.errors import check_size
+from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.naming import RoleMap, recognised
 
 HEADER_WITHIN = 20
+SEPARATORS = ",;\t|"
+BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+TOO_MANY_CELLS = "line {} has more cells than the header's {}. With decimal commas, separate cells by semicolons."
 
 
-def _header(path: Path, mapping: PluginChoice) -> tuple[int, str, list[str]]:
+def _header(path: Path, mapping: RoleMap) -> tuple[int, str, list[str]]:
     """The header's line, its separator and its names. Titles and empty rows may stand above it."""
     with path.open(encoding="utf-8-sig") as file:
         rows = [
             (number, mark, [name.strip() for name in next(csv.reader([line], delimiter=mark, skipinitialspace=True))])
             for number, line in enumerate(itertools.islice(file, HEADER_WITHIN), 1)
-            for mark in ",;\t|"
+            for mark in SEPARATORS
         ]
 
-    def merit(names: list[str]) -> tuple[int, int]:
+    def header_score(names: list[str]) -> tuple[int, int]:
         words = sum(bool(re.match(r"(?!(true|false|nan)$)[^\W\d]", name, re.I)) for name in names)
         return (recognised(names, mapping) if len(names) > 1 else 0), words
 
-    best = max(rows, key=lambda row: merit(row[2]), default=(0, "", []))
-    if merit(best[2]) < (0, 2):
+    best = max(rows, key=lambda row: header_score(row[2]), default=(0, "", []))
+    if header_score(best[2]) < (0, 2):
         example = ",".join(name for names in mapping.values() for name in names)
         raise InputError(f"no header names the columns, as in: {example or 'episode,obs_0,obs_1,action_0,reward'}")
     return best
@@ -64,10 +67,7 @@ def _cells(path: Path, line: int, separator: str, width: int) -> Any:
             cells[position] = cells[position].astype("string").str.strip().replace("", None)
     cells = cells.dropna(how="all")
     if (surplus := cells[width].notna()).any():
-        raise InputError(
-            f"line {surplus.idxmax()} has more cells than the header's {width}. With decimal commas, separate cells"
-            " by semicolons."
-        )
+        raise InputError(TOO_MANY_CELLS.format(surplus.idxmax(), width))
     if not len(cells):
         raise InputError("there are no rows under the header.")
     return cells
@@ -92,17 +92,17 @@ class _Sheet:
     def numbers(self, name: str) -> np.ndarray:
         column = self._column(name)
         if column.dtype.kind in "biuf":
-            self._note(".", self._commas_allowed and (column.astype(float) % 1).any())
+            self._note_decimal_mark(".", self._commas_allowed and (column.astype(float) % 1).any())
             return column.to_numpy(dtype=float, copy=True)
         # `(0.5)` is no tuple: it is how a spreadsheet may write a negative number.
         if column.str.match(r"\[|\(.*,[ )]").any():
             return self._vectors(name, column)
         if self._commas_allowed:
             for mark in ".,":
-                self._note(mark, column.str.contains(mark, regex=False).any())
+                self._note_decimal_mark(mark, column.str.contains(mark, regex=False).any())
         return self._parsed(name, column, self._commas_allowed)
 
-    def _note(self, mark: str, seen: bool) -> None:
+    def _note_decimal_mark(self, mark: str, seen: bool) -> None:
         if seen:
             self._marks.add(mark)
         if len(self._marks) > 1:
@@ -120,7 +120,7 @@ class _Sheet:
     def _parsed(name: str, column: Any, decimal_comma: bool) -> np.ndarray:
         import pandas as pd
 
-        text = column.str.lower().str.replace("−", "-").replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
+        text = column.str.lower().str.replace("−", "-").replace(BOOLEANS)
         text = text.str.replace(",", ".") if decimal_comma else text
         if (wrong := text.notna() & pd.to_numeric(text, errors="coerce").isna()).any():
             line = wrong.idxmax()
@@ -128,13 +128,9 @@ class _Sheet:
         return text.to_numpy(dtype=object, na_value="nan").astype(float)
 
 
-@contextmanager
-def open_csv(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_csv(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     check_size(path.stat().st_size)
-    try:
-        line, separator, names = _header(path, mapping)
-        cells = _cells(path, line, separator, len(names))
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError("this is not UTF-8 text. Save it as CSV UTF-8.") from error
+    line, separator, names = _header(path, mapping)
+    cells = _cells(path, line, separator, len(names))
     sheet, sizes = _Sheet(cells, names, separator), {name: 8 * len(cells) for name in names if name}
-    yield [Table(sizes, sheet.numbers, lines=cells.index.to_numpy(), read_labels=sheet.labels)]
+    return [Table(sizes, sheet.numbers, lines=cells.index.to_numpy(), read_labels=sheet.labels)]

@@ -1,16 +1,16 @@
 """HDF5: flat arrays as D4RL has them, a group an episode as robomimic has, or d3rlpy's numbered arrays."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drasrl_bench.base import InputError, require
-from drasrl_bench.episodes.formats.table import Table, by_group, refusing
-from drasrl_bench.episodes.naming import PluginChoice
+from drasrl_bench.episodes.errors import library_errors
+from drasrl_bench.episodes.formats.table import Table, by_group
+from drasrl_bench.episodes.naming import RoleMap
 
 # deflate, shuffle, fletcher32, szip, nbit, scale-offset and LZF. For any other, HDF5 would load a plugin.
 _BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
@@ -58,18 +58,15 @@ def _d3rlpy_episodes(table: Table) -> list[Table]:
     return [table.part(f"episode {number}", episodes[number]) for number in sorted(episodes)]
 
 
-@contextmanager
-def open_hdf5(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_hdf5(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     h5py = require("h5py", "data")
 
     def read(name: str) -> np.ndarray:
-        with refusing(f"the array '{name}' cannot be read"):
+        with library_errors(f"the array '{name}' cannot be read"):
             _require_plain(name, dataset := file[name])
             return np.asarray(dataset[()])
 
-    with refusing("this is not a whole HDF5 file"):
-        file = h5py.File(path, "r")
-    with file:
-        with refusing("this is not a whole HDF5 file"):
-            table = Table(_sizes(file), read)
-        yield _d3rlpy_episodes(table) if {"columns", "num_episodes"} <= table.sizes.keys() else by_group(table, mapping)
+    with library_errors("this is not a whole HDF5 file"):
+        file = stack.enter_context(h5py.File(path, "r"))
+        table = Table(_sizes(file), read)
+    return _d3rlpy_episodes(table) if {"columns", "num_episodes"} <= table.sizes.keys() else by_group(table, mapping)

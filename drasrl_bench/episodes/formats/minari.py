@@ -2,17 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drasrl_bench.base import InputError, require
+from drasrl_bench.episodes.errors import check_size, library_errors
 from drasrl_bench.episodes.formats.hdf5 import open_hdf5, require_plain_file
-from drasrl_bench.episodes.formats.table import Table, check_size, in_memory, refusing
-from drasrl_bench.episodes.naming import PluginChoice
+from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.naming import RoleMap
 
 _HDF5 = "main_data.hdf5"
 
@@ -50,25 +50,21 @@ def _episodes(folder: Path) -> list[Table]:
         arrays: dict[str, np.ndarray] = {}
         for name in ("observations", "actions", "rewards", "terminations"):
             arrays |= _flattened(name, getattr(episode, name))
-        tables.append(in_memory(arrays, f"episode_{episode.id}"))
+        sizes = {name: array.nbytes for name, array in arrays.items()}
+        tables.append(Table(sizes, arrays.__getitem__, f"episode_{episode.id}"))
     return tables
 
 
-@contextmanager
-def open_minari(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_minari(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     folder = data_folder(path) or path
-    with refusing("Minari cannot read this dataset"):
+    with library_errors("Minari cannot read this dataset"):
         metadata = json.loads((folder / "metadata.json").read_bytes())
         # Without both spaces, Minari would learn them by calling the entry point that the metadata names.
-        has_spaces = all(isinstance(metadata.get(key), str) for key in ("observation_space", "action_space"))
-        tables = _episodes(folder) if has_spaces else []
-    if has_spaces:
-        yield tables
-    elif (folder / _HDF5).exists():
-        with open_hdf5(folder / _HDF5, mapping) as tables:
-            yield tables
-    else:
+        if all(isinstance(metadata.get(key), str) for key in ("observation_space", "action_space")):
+            return _episodes(folder)
+    if not (folder / _HDF5).exists():
         raise InputError(
             "its metadata.json has no observation_space or action_space, and Minari would run the code that it names"
             " to find them. Add both, as minari.serialization.serialize_space writes them."
         )
+    return open_hdf5(folder / _HDF5, mapping, stack)

@@ -1,27 +1,19 @@
 """Named arrays as a file has them, which is all that a format has to give."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from natsort import natsorted
 
-from drasrl_bench.base import InputError, describe
-from drasrl_bench.episodes.naming import PluginChoice, recognised
-
-MAX_BYTES = 8 * 2**30
+from drasrl_bench.episodes.naming import RoleMap, recognised
 
 PICKLE_ADVICE = (
     "Pickles are never read, because loading one can run code. If this is one that you trust, load it yourself and "
     "save its plain arrays: numpy.savez('demos.npz', observations=…, actions=…, episode_lengths=…)."
 )
-
-
-class Misleading(InputError):
-    """Data that can be read, and would teach the wrong thing."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +36,7 @@ class Table:
         return Table(sizes, lambda short: self.read(names[short]), episode)
 
 
-def in_memory(arrays: Mapping[str, np.ndarray], episode: str) -> Table:
-    return Table({name: array.nbytes for name, array in arrays.items()}, arrays.__getitem__, episode)
-
-
-def by_group(table: Table, mapping: PluginChoice) -> list[Table]:
+def by_group(table: Table, mapping: RoleMap) -> list[Table]:
     """A table for each numbered group that holds an episode, such as `data/demo_7`, or else the table itself."""
     groups: dict[str, dict[str, str]] = {}
     for name in table.sizes:
@@ -63,19 +51,3 @@ def by_group(table: Table, mapping: PluginChoice) -> list[Table]:
     elif recognised([name for name in table.sizes if name not in grouped], mapping):
         return [table]
     return [table.part(group, groups[group]) for group in natsorted(groups)]
-
-
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"unpacked, this holds {size / 2**30:,.1f} GB; the limit is {MAX_BYTES / 2**30:g} GB.")
-
-
-@contextmanager
-def refusing(what: str, advice: str = "") -> Iterator[None]:
-    """Turns a library's complaint about a file into a message. Libraries raise all manner of types for one."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(f"{what} ({describe(error).rstrip('.')}). {advice}".strip()) from error

@@ -4,15 +4,16 @@ import json
 import math
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drasrl_bench.base import InputError, require
-from drasrl_bench.episodes.formats.table import Table, by_group, refusing
-from drasrl_bench.episodes.naming import PluginChoice
+from drasrl_bench.episodes.errors import library_errors
+from drasrl_bench.episodes.formats.table import Table, by_group
+from drasrl_bench.episodes.naming import RoleMap
 
 # Zarr runs whichever codec an array names, and `pickle` is one. These only unpack numbers, or lay out chunks.
 _HARMLESS = {
@@ -53,8 +54,7 @@ def _size(metadata: dict[str, Any]) -> int:
     return math.prod(metadata["shape"]) * width
 
 
-@contextmanager
-def open_zarr(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
+def open_zarr(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     zarr, zipped = require("zarr", "data"), path.is_file()
 
     def read(name: str) -> np.ndarray:
@@ -64,11 +64,14 @@ def open_zarr(path: Path, mapping: PluginChoice) -> Iterator[list[Table]]:
                 " numbers, with blosc, zstd or no compression."
             )
         store = zarr.storage.ZipStore(path, mode="r") if zipped else zarr.storage.LocalStore(path, read_only=True)
-        with refusing(f"the array '{name}' cannot be read"), closing(store):
+        with library_errors(f"the array '{name}' cannot be read"), closing(store):
             array = zarr.open_array(store, path=name, mode="r", zarr_format=arrays[name]["zarr_format"])
             return np.asarray(array[...])
 
-    with refusing("this is not a whole zarr store"), zipfile.ZipFile(path) if zipped else nullcontext() as archive:
+    with (
+        library_errors("this is not a whole zarr store"),
+        zipfile.ZipFile(path) if zipped else nullcontext() as archive,
+    ):
         arrays = dict(_arrays(zipfile.Path(archive) if archive else path))
         sizes = {name: _size(metadata) for name, metadata in arrays.items()}
-    yield by_group(Table(sizes, read), mapping)
+    return by_group(Table(sizes, read), mapping)

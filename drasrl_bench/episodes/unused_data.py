@@ -7,13 +7,13 @@ import numpy as np
 
 from drasrl_bench.episodes.columns import Columns
 from drasrl_bench.episodes.formats.table import Table
-from drasrl_bench.episodes.naming import flag, listing, unused
+from drasrl_bench.episodes.naming import listing, map_option, unused
 from drasrl_bench.episodes.slicing import slices
 
 COMPARED_ROWS = 100
 
 
-def _spare(table: Table, columns: Columns, rows: int) -> Iterator[tuple[str, np.ndarray]]:
+def _unused_arrays(table: Table, columns: Columns, rows: int) -> Iterator[tuple[str, np.ndarray]]:
     """Arrays with no role that have numbers for each row. What is much larger than the observations is not loaded."""
     largest = 2 * sum(table.sizes[name] for role in columns.observed() for name in columns.names[role])
     for name in unused(list(table.sizes), columns.names):
@@ -47,20 +47,22 @@ def _contradictions(columns: Columns, inside: np.ndarray, group: str | None) -> 
         if (odd := odd & inside[:-1]).any():
             yield (
                 f"{columns.name(role)} {shows} inside an episode, which is not taken as an end. Are boundaries"
-                f" between episodes missing? See {columns.place(int(odd.argmax()))}{f' of {group}' * bool(group)}."
+                f" between episodes missing? See {columns.place(int(odd.argmax()))}{f' of {group}' if group else ''}."
             )
 
 
-def leftovers(table: Table, columns: Columns, ends: np.ndarray, idle: np.ndarray, mapped: set[str]) -> Iterator[str]:
-    """Warnings. A role that the user has mapped, or left out, is not looked for."""
+def warnings_of(
+    table: Table, columns: Columns, ends: np.ndarray, no_action: np.ndarray, mapped: set[str]
+) -> Iterator[str]:
+    """A role that the user has mapped, or left out, is not looked for."""
     rows, known = int(ends[-1]), {role.partition(".")[0] for role in (*columns.names, *mapped)}
-    inside = np.append(~idle[1:], False)
+    inside = np.append(~no_action[1:], False)
     inside[ends - 1] = False
     yield from _contradictions(columns, inside, table.episode)
     inner, following = np.flatnonzero(inside[: 10 * COMPARED_ROWS])[:COMPARED_ROWS], []
     observed = [part.reshape(rows, -1) for role in columns.observed() if len(part := columns.arrays[role]) == rows]
     only_flags = table.episode is None and not any(role.startswith(("episode", "step")) for role in known)
-    for name, values in _spare(table, columns, rows) if len(inner) else ():
+    for name, values in _unused_arrays(table, columns, rows) if len(inner) else ():
         if "next_observations" not in known and any(_follows(values, part, inner) for part in observed):
             following.append(name)
         elif values.size == rows and (on := values.ravel() == 1).any() and not np.nan_to_num(values[~on]).any():
@@ -69,10 +71,10 @@ def leftovers(table: Table, columns: Columns, ends: np.ndarray, idle: np.ndarray
             if wanted and not (on[1:] & on[:-1]).any():
                 yield (
                     f"'{name}' looks like a flag on the last step of episodes, and has no role. If it is one, read it"
-                    f" with {flag(role, [name])}."
+                    f" with {map_option(role, [name])}."
                 )
     if following:
         yield (
             f"the next observations in {listing(following)} have no role, so each episode loses its last step. Read"
-            f" them with {flag('next_observations', following)}."
+            f" them with {map_option('next_observations', following)}."
         )
