@@ -39,7 +39,7 @@ def learn(env=toy.ID, **options):
 
 
 def test_a_few_answers_overturn_a_wrong_noise_ranking():
-    learned = learn(judge="simulated", answers=30)
+    learned = learn(judge="simulated", answers=30, set=[*SETTINGS, "policy.log_std=-0.5"])  # it must explore far
     result = read_result(next(Path("out/learn").rglob("seed-0.json")))
     assert learned.verdict == "better" and result.mean_return > 20
     assert (result.feedback.judge, result.feedback.answers) == ("simulated", 30)
