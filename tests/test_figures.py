@@ -58,13 +58,13 @@ def test_each_learner_of_standard_has_the_best_of_as_many_draws():
 
 def test_standards_results_are_those_of_todays_settings_and_code():
     """Otherwise `table --reference` would leave them out."""
-    jobs = {(job.env, job.method): job.origin for job in plan_of("standard", seeds=[0]).jobs}
+    jobs = {(job.env, job.method): job.provenance for job in plan_of("standard", seeds=[0]).jobs}
     results = read_results([REFERENCE / "standard"])[0].values()
     assert {result.method for result in results} == {method for _, method in jobs}
     for result in results:
-        origin = jobs[result.env, result.method]
-        assert result.code == origin.code
-        assert result.settings | {"compute": None} == json.loads(json.dumps(origin.settings)) | {"compute": None}
+        provenance = jobs[result.env, result.method]
+        assert result.code == provenance.code
+        assert result.settings | {"compute": None} == json.loads(json.dumps(provenance.settings)) | {"compute": None}
 
 
 def test_claims_on_seeds_with_their_own_demonstrations_are_paired():

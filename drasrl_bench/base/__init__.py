@@ -24,8 +24,7 @@ from drasrl_bench.base.files import (
     write_text,
     writing,
 )
-from drasrl_bench.base.messages import say, some
-from drasrl_bench.base.names import counted, duration, printable, short_name, size
+from drasrl_bench.base.messages import counted, duration, printable, say, short_name, size, some
 
 __all__ = [
     "InputError",

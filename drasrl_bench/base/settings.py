@@ -48,8 +48,6 @@ class Section(Settings):
     section: ClassVar[str]
     plugin_kind: ClassVar[PluginKind | None] = None
     """If given, the field of this name chooses a plugin, and further keys of the section are that plugin's."""
-    for_files: ClassVar[tuple[str, ...]] = ()
-    """Where `path` may name a file of episodes: the keys that say how to read it. All but `seed` of the rest record."""
 
     @classmethod
     def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:

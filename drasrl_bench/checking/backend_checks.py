@@ -8,7 +8,7 @@ import torch
 
 from drasrl_bench.api import Backend, Policy
 from drasrl_bench.base.seeds import stream
-from drasrl_bench.checking.bench import UNSEEDED, Finding, ShortRun, configured, examine, expect, lost_state, reloaded
+from drasrl_bench.checking.bench import LOST_STATE, UNSEEDED, Finding, ShortRun, configured, examine, expect, reloaded
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.training.agent import train_agent
@@ -58,7 +58,7 @@ def _mechanics(cls: type[Backend], environment: Environment) -> None:
         "Acting changes the policy, or draws from another generator than the one given.",
     )
     expect(np.allclose(policy.act(states[7:8]), taken[7:8], atol=1e-4), "An action depends on the rest of its batch.")
-    expect(np.allclose(actions(reloaded(backend, policy, environment)), taken, atol=1e-5), lost_state("actions"))
+    expect(np.allclose(actions(reloaded(backend, policy, environment)), taken, atol=1e-5), LOST_STATE.format("actions"))
     again = trained()[1].state_dict()
     expect(all(tensor.equal(again[name]) for name, tensor in policy.state_dict().items()), UNSEEDED.format("weights"))
 
@@ -92,4 +92,4 @@ def _learning(cls: type[Backend], environment: Environment) -> None:
 
 
 def backend_findings(cls: type[Backend]) -> Iterator[Finding]:
-    return examine(cls, _mechanics, _learning)
+    return examine(cls, _mechanics, _learning, {})

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +20,14 @@ from drasrl_bench.envs.base import Environment, EnvSpec
 from drasrl_bench.models.weights import Header, read_weights, save_weights
 from drasrl_bench.training.stage_run import StageRun
 
+Check = Callable[[Any, Environment], None]
 UNSEEDED = (
     "Two runs with one seed gave different {}. Draw random numbers from run.rng or from torch, not from a new generator"
     " or the clock."
+)
+LOST_STATE = (
+    "After saving and loading it gives other {}, so some state is lost. Keep all that training sets in parameters or"
+    " buffers (register_buffer)."
 )
 
 
@@ -73,24 +78,26 @@ def configured(cls: Any, environment: Environment) -> Any:
     return cls(cls.Config(**(cls.defaults(environment.spaces) | cls.check_settings)))
 
 
-def attempt(check: str, function: Callable[..., None], *arguments: Any) -> Finding:
+def _attempt(check: str, function: Check, cls: Any, environment: Environment) -> Finding:
     """An exception from the plugin's own code is given with its line."""
     try:
-        function(*arguments)
+        function(cls, environment)
     except Exception as error:
         return Finding(check, describe_with_line(error))
     return Finding(check, None)
 
 
-def examine(cls: Any, mechanics: Callable[..., None], learning: Callable[..., None]) -> Iterator[Finding]:
-    """Mechanics on each toy task, then learning on the first that works."""
-    working = []
-    for name, environment in toy_tasks(cls):
-        finding = attempt(name, mechanics, cls, environment)
+def examine(cls: Any, mechanics: Check, learning: Check, further: Mapping[str, Check]) -> Iterator[Finding]:
+    """Mechanics on each toy task, learning on the first that works, and `further` checks if the simplest does."""
+    tasks, working = dict(toy_tasks(cls)), []
+    for name, environment in tasks.items():
+        finding = _attempt(name, mechanics, cls, environment)
         yield finding if finding.problem else Finding(f"{name}: shapes, NaN, batches, saving, seeding", None)
         working += [] if finding.problem else [environment]
     if working:
-        yield attempt("learning a toy task", learning, cls, working[0])
+        yield _attempt("learning a toy task", learning, cls, working[0])
+        if working[0] is next(iter(tasks.values())):
+            yield from (_attempt(name, check, cls, working[0]) for name, check in further.items())
 
 
 def expect(condition: Any, problem: str) -> None:
@@ -112,10 +119,3 @@ def reloaded(plugin: Any, module: nn.Module, environment: Environment) -> Any:
                 f"What was saved does not load into what build() returns: {' '.join(str(error).split())}"
             ) from error
     return fresh.eval()
-
-
-def lost_state(outputs: str) -> str:
-    return (
-        f"After saving and loading it gives other {outputs}, so some state is lost. Keep all that training sets in"
-        " parameters or buffers (register_buffer)."
-    )

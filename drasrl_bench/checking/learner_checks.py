@@ -14,18 +14,7 @@ from drasrl_bench.api.judged import judged_by
 from drasrl_bench.api.learner import Sources
 from drasrl_bench.base import JobError
 from drasrl_bench.base.seeds import stream
-from drasrl_bench.checking.bench import (
-    UNSEEDED,
-    Finding,
-    ShortRun,
-    attempt,
-    configured,
-    examine,
-    expect,
-    lost_state,
-    reloaded,
-    toy_tasks,
-)
+from drasrl_bench.checking.bench import LOST_STATE, UNSEEDED, Finding, ShortRun, configured, examine, expect, reloaded
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play
@@ -49,12 +38,8 @@ def _pushing(environment: Environment, direction: int, levels: np.ndarray, name:
     """Episodes of a demonstrator that always pushes the cart one way."""
 
     def act(observations: np.ndarray) -> np.ndarray:
-        discrete = environment.spaces.discrete
-        return (
-            np.full(len(observations), 1 + (direction > 0))
-            if discrete
-            else np.full((len(observations), 1), direction * 0.8)
-        )
+        action = 1 + (direction > 0) if environment.spaces.discrete else [direction * 0.8]
+        return np.array([action] * len(observations))
 
     return play(environment, act, len(levels), stream(0, name), noise_levels=levels)
 
@@ -66,7 +51,10 @@ def _held_out(environment: Environment) -> Episodes:
 class _Trial:
     """A learner with all that it may ask for, on episodes of pushing one way."""
 
-    def __init__(self, cls: type[RewardLearner], environment: Environment, run: ShortRun, direction: int = 1) -> None:
+    def __init__(
+        self, cls: type[RewardLearner], environment: Environment, run: ShortRun | None = None, direction: int = 1
+    ) -> None:
+        run = run or ShortRun(rounds=ROUNDS)
         self.learner, self._environment = configured(cls, environment), environment
         self._backend: Backend = configured(Registry().get("backend", PolicySettings().backend).cls, environment)
         demos = replace(_pushing(environment, direction, np.full(4, 0.1), "demos").episodes, noise_levels=None)
@@ -75,16 +63,8 @@ class _Trial:
         scored = _pushing(environment, direction, levels := np.linspace(0, 1, 12), "judged").episodes
         self._answers = judged_by([(replace(scored, noise_levels=None), -levels)])
         judged = None if "ranked" in cls.needs else self._answers
-        ranked, env = (
-            replace(ranked, still=np.zeros(len(ranked), dtype=bool)),
-            LearnerEnv(environment, stream(0, "env")),
-        )
-        self._sources: Sources = {
-            "demos": lambda: demos,
-            "ranked": lambda: ranked,
-            "env": lambda: env,
-            "judged": lambda: judged,
-        }
+        ranked, env = replace(ranked, still=np.zeros(len(ranked), bool)), LearnerEnv(environment, stream(0, "env"))
+        self._sources = Sources(demos=lambda: demos, ranked=lambda: ranked, env=lambda: env, judged=lambda: judged)
         self._reshape = sampled_shaping(ShapingSettings(), 0, lambda: ranked)
         self.model = model = self.learner.build(environment.spaces)
         expect(
@@ -125,11 +105,11 @@ def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
     """A run that was stopped must end as one that was not."""
     stop, episodes = ROUNDS * ROUND_STEPS, _held_out(environment)
     steps = stop + ROUND_STEPS  # no update follows the last rollout, and one must follow the resume
-    whole = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps)
+    whole = _Trial(cls, environment).with_rounds(steps)
     with TemporaryDirectory() as folder:
         checkpoint = Path(folder, "checkpoint")
-        _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint, lambda done: done >= stop)
-        resumed = _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(steps, checkpoint)
+        _Trial(cls, environment).with_rounds(steps, checkpoint, lambda done: done >= stop)
+        resumed = _Trial(cls, environment).with_rounds(steps, checkpoint)
     expect(
         np.array_equal(whole.label(episodes), resumed.label(episodes)),
         "After a resume, update() gives other rewards. Keep what it carries from round to round, such as an optimiser,"
@@ -139,7 +119,7 @@ def _resuming(cls: type[RewardLearner], environment: Environment) -> None:
 
 def _answering(cls: type[RewardLearner], environment: Environment) -> None:
     episodes = _held_out(environment)
-    trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
+    trial = _Trial(cls, environment)
     before = trial.model.label(episodes)
     trial.answer()
     after = trial.model.label(episodes)
@@ -151,7 +131,7 @@ def _answering(cls: type[RewardLearner], environment: Environment) -> None:
 
 def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
     episodes = _held_out(environment)
-    trial = _Trial(cls, environment, ShortRun(rounds=ROUNDS))
+    trial = _Trial(cls, environment)
     learner, model = trial.learner, trial.with_rounds(2 * ROUND_STEPS)
     rewards = model.label(episodes)
     expect(np.isfinite(rewards).all(), "Its rewards are NaN or infinite.")
@@ -165,16 +145,10 @@ def _mechanics(cls: type[RewardLearner], environment: Environment) -> None:
         np.allclose(alone, rewards[::13], atol=1e-4, rtol=1e-3),
         "A step's reward depends on the rest of its batch. Do not normalise or pool over the first dimension.",
     )
-    expect(
-        np.allclose(reloaded(learner, model, environment).label(episodes), rewards, atol=1e-5, rtol=1e-4),
-        lost_state("rewards"),
-    )
-    expect(
-        np.array_equal(
-            _Trial(cls, environment, ShortRun(rounds=ROUNDS)).with_rounds(2 * ROUND_STEPS).label(episodes), rewards
-        ),
-        UNSEEDED.format("rewards"),
-    )
+    restored = reloaded(learner, model, environment).label(episodes)
+    expect(np.allclose(restored, rewards, atol=1e-5, rtol=1e-4), LOST_STATE.format("rewards"))
+    again = _Trial(cls, environment).with_rounds(2 * ROUND_STEPS).label(episodes)
+    expect(np.array_equal(again, rewards), UNSEEDED.format("rewards"))
 
 
 def _learning_to_push(cls: type[RewardLearner], environment: Environment) -> None:
@@ -184,9 +158,8 @@ def _learning_to_push(cls: type[RewardLearner], environment: Environment) -> Non
         model = _Trial(cls, environment, run, direction).with_rounds(LEARNING_STEPS, stop=run.overdue)
         held_out = _pushing(environment, direction, np.linspace(0, 1, 40), "held out")
         assert held_out.returns is not None
-        correlation = (
-            pearson(held_out.episodes.totals(model.label(held_out.episodes)), direction * held_out.returns) or 0.0
-        )
+        learned = held_out.episodes.totals(model.label(held_out.episodes))
+        correlation = pearson(learned, direction * held_out.returns) or 0.0
         advice = (
             f"It was stopped after {LEARNING_SECONDS} s: give it check_settings that learn sooner."
             if run.cut
@@ -200,7 +173,7 @@ def _learning_to_push(cls: type[RewardLearner], environment: Environment) -> Non
 
 
 def _learning(cls: type[RewardLearner], environment: Environment) -> None:
-    """A learner that pays for progress has to see it, so one that fails gets a second try, with an odometer."""
+    """A learner that rewards progress has to see it, so one that fails gets a second try, with an odometer."""
     try:
         _learning_to_push(cls, environment)
     except JobError:
@@ -209,11 +182,9 @@ def _learning(cls: type[RewardLearner], environment: Environment) -> None:
 
 
 def learner_findings(cls: type[RewardLearner]) -> Iterator[Finding]:
-    found = []
-    for finding in examine(cls, _mechanics, _learning):
-        found.append(finding)
-        yield finding
-    if cls.updates_in_rounds() and not found[0].problem:
-        yield attempt("update: resuming between rounds", _resuming, cls, next(toy_tasks(cls))[1])
-    elif cls.updates_in_rounds(with_a_judge=True) and "judged" in cls.needs and not found[0].problem:
-        yield attempt("update: a judge's answers", _answering, cls, next(toy_tasks(cls))[1])
+    further = {}
+    if cls.updates_in_rounds():
+        further["update: resuming between rounds"] = _resuming
+    elif cls.updates_in_rounds(with_a_judge=True) and "judged" in cls.needs:
+        further["update: a judge's answers"] = _answering
+    return examine(cls, _mechanics, _learning, further)

@@ -7,17 +7,12 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from drasrl_bench.base import InputError, counted, say
+from drasrl_bench.base import InputError, counted, say, size
 from drasrl_bench.cli import options
 
 app = typer.Typer(help="See what the cache holds, and free its space.", no_args_is_help=True)
 
 Out = Annotated[Path, Option(metavar="DIR", help="The results whose cache this is.")]
-
-
-def _size(size: float) -> str:
-    unit, power = ("GB", 30) if size >= 2**30 else ("MB", 20) if size >= 2**20 else ("KB", 10)
-    return f"{size / 2**power:,.1f} {unit}"
 
 
 @app.command("list")
@@ -27,17 +22,11 @@ def list_(out: Out = Path("results"), cache: options.Cache = None) -> None:
     from drasrl_bench.results.rendering import print_rich
     from drasrl_bench.runner.inventory import take_inventory
 
-    items, problems = take_inventory(cache or out / ".cache", out)
-    rows = [
-        ["Artifact", "Key", "Size", "State"],
-        *([item.title, item.key[:12], _size(item.size), item.state] for item in items),
-    ]
-    spare = sum(item.size for item in items if item.state != "in use")
-    total = (
-        f"{counted(len(items), 'artifact')}, {_size(sum(item.size for item in items))}; `cache prune` would free"
-        f" {_size(spare)}."
-    )
-    print_rich([Grid.of(str(cache or out / ".cache"), rows, [*problems, total])])
+    items, problems = take_inventory(root := cache or out / ".cache", out)
+    rows = [[item.title, item.key[:12], size(item.size), item.state] for item in items]
+    whole, spare = sum(item.size for item in items), sum(item.size for item in items if item.state != "in use")
+    total = f"{counted(len(items), 'artifact')}, {size(whole)}; `cache prune` would free {size(spare)}."
+    print_rich([Grid.of(str(root), [["Artifact", "Key", "Size", "State"], *rows], [*problems, total])])
 
 
 @app.command()
@@ -52,18 +41,15 @@ def prune(
     root = cache or out / ".cache"
     items, problems = take_inventory(root, out)
     if problems:
-        raise InputError(
-            "\n".join(
-                [*problems, "What a damaged result refers to is not known. Run it again or delete it, then prune."]
-            )
-        )
+        advice = "What a damaged result refers to is not known. Run it again or delete it, then prune."
+        raise InputError("\n".join([*problems, advice]))
     require_idle(root)
     if not (spare := [item for item in items if item.state != "in use"]):
         say("There is nothing to prune.")
         return
     for item in spare:
-        say(f"{_size(item.size):>10}  {item.title} ({item.state})")
-    what = f"{counted(len(spare), 'artifact')}, {_size(sum(item.size for item in spare))}"
+        say(f"{size(item.size):>10}  {item.title} ({item.state})")
+    what = f"{counted(len(spare), 'artifact')}, {size(sum(item.size for item in spare))}"
     if not yes:
         print(f"Delete these {what}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

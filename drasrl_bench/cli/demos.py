@@ -54,10 +54,12 @@ def export(
 ) -> None:
     """Write a suite's demonstrations, and a copy of the suite that reads them."""
     from drasrl_bench.commands.export_demos import export_demos
-    from drasrl_bench.runner.launch import Launch
+    from drasrl_bench.plugins.registry import Registry
+    from drasrl_bench.runner.runner import Runner
     from drasrl_bench.suite.loading import load_suite
 
-    launch = Launch(out, cache, jobs, device, "demos", force)
-    files = export_demos(load_suite(suite, assignments or ()), envs or (), plugins or (), launch)
+    loaded = load_suite(suite, assignments or ())
+    runner = Runner(Registry([*loaded.plugins, *(plugins or ())]), out, cache, jobs, device, "demos", force)
+    files = export_demos(loaded, envs or (), runner)
     say(f"Run on the same demonstrations with: drasrl-bench run {files[-1]} --out {out / 'results'}")
     print("\n".join(map(str, files)))

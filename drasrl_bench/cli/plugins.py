@@ -1,7 +1,5 @@
 """`drasrl-bench plugins list`, `new` and `check`"""
 
-import inspect
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -17,33 +15,11 @@ app = typer.Typer(help="List, start and check reward learners and RL backends.",
 @app.command("list")
 def list_(files: options.Plugins = None) -> None:
     """Show each plugin, with its package and its settings."""
-    from pydantic_core import to_jsonable_python
-
     from drasrl_bench.plugins.registry import Registry
 
-    registry, lines = Registry(files or ()), []
+    registry = Registry(files or ())
     for entry in registry.of_kind("learner") + registry.of_kind("backend"):
-        cls = entry.cls
-        lines.append(
-            f"{entry.name}: {'reward learner' if entry.kind == 'learner' else 'RL backend'} from {entry.origin}"
-            + (f", version {cls.version}" if vars(cls).get("version") else "")
-        )
-        lines += [f"  {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines()[:1]]
-        lines.append(f"  Takes {' or '.join(cls.observations)}, and {' or '.join(cls.actions)} actions.")
-        fields = cls.Config.model_fields
-        defaults = [
-            "(required)"
-            if field.is_required()
-            else json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
-            for field in fields.values()
-        ]
-        pairs = [f"{name}: {default}" for name, default in zip(fields, defaults, strict=True)]
-        lines += [
-            f"    {pair:{max(map(len, pairs))}}  {' '.join((field.description or '').split())}".rstrip()
-            for pair, field in zip(pairs, fields.values(), strict=True)
-        ]
-        lines.append("")
-    print("\n".join(map(printable, lines)))
+        print("\n".join(map(printable, entry.described())), end="\n\n")
     for problem in registry.problems + registry.clashes():
         say(problem)
 
@@ -81,16 +57,8 @@ def check(
         entries = [registry.get(entry.kind, target) for entry in registry.entries if entry.name == target]
     if not entries:
         advice = suggest(target, [entry.name for entry in registry.entries])
-        raise InputError(
-            " ".join(
-                [
-                    f"There is no plugin '{target}'.",
-                    advice,
-                    "Install it first, or give its .py file.",
-                    *registry.problems,
-                ]
-            )
-        )
+        problem = f"There is no plugin '{target}'. {advice} Install it first, or give its .py file."
+        raise InputError(" ".join([problem, *registry.problems]))
     failed = False
     for entry in entries:
         print(printable(f"{entry.name} ({entry.kind})"))

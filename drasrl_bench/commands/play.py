@@ -76,10 +76,8 @@ def play(folder: TrainedFolder, env: str | None, video: Path | None, episodes: i
     if video and video.suffix.lower() != ".mp4":
         raise InputError(f"--video {video}: name a file that ends in .mp4.")
     policy, header = folder.trained_policy()
-    environment, actors = (
-        folder.environment(header, env),
-        {"the clone" if header.kind == "clone" else "the policy": policy},
-    )
+    environment = folder.environment(header, env)
+    actors = {"the clone" if header.kind == "clone" else "the policy": policy}
     if header.kind != "clone":
         if clone := folder.clone():
             actors["the clone"] = clone

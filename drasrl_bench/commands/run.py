@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from drasrl_bench.base import InputError, JobsFailed, Location, say
+from drasrl_bench.base import InputError, Location, say
 from drasrl_bench.commands import arguments
 from drasrl_bench.commands.arguments import Several, several
 from drasrl_bench.plugins.registry import Registry
@@ -12,7 +12,8 @@ from drasrl_bench.results.frame import as_frame
 from drasrl_bench.results.groups import group
 from drasrl_bench.results.verdict import below_their_clones
 from drasrl_bench.runner.as_run import keep_suite
-from drasrl_bench.runner.launch import Launch, failure_report
+from drasrl_bench.runner.runner import Runner, jobs_failed
+from drasrl_bench.runner.status import late_inputs_of
 from drasrl_bench.suite.cells import expand
 from drasrl_bench.suite.loading import load_suite
 from drasrl_bench.suite.located import Assignments, Located, Place
@@ -68,21 +69,24 @@ def run(
     flags = {"partition": partition, "account": account, "gpus": gpus, "minutes": minutes, "memory_gb": memory_gb}
     slurm = _cluster(executor, loaded.slurm, jobs, setup=several(setup) or None, **flags)
     registry = Registry([*loaded.plugins, *arguments.paths(plugin)])
-    launch = Launch(Path(out), Path(cache) if cache else None, jobs, device, until, force, debug, slurm)
-    plan = launch.plan(expand(loaded, registry, several(env), several(method), seeds), registry)
+    runner = Runner(registry, Path(out), Path(cache) if cache else None, jobs, device, until, force, debug, slurm)
+    plan = runner.plan(expand(loaded, registry, several(env), several(method), seeds))
     if dry_run or list:
-        launch.preview(plan, registry, list)
+        runner.preview(plan, list)
         return as_frame({})
-    launch.check(plan)
-    if any(job.path for job in plan.pending):
-        keep_suite(loaded, plan, registry, launch.out)
-    failures = launch.carry_out(plan, registry)
+    runner.check(plan)
+    left_out = keep_suite(loaded, plan, registry, runner.out) if any(job.path for job in plan.pending) else []
+    failures = runner.run(plan)
     read = {job.path: read_result(job.path) for job in plan.jobs if job.path and job not in failures}
+    if late := {name for job in plan.pending if job.path in read for name in late_inputs_of(read[job.path]).files}:
+        left_out = keep_suite(loaded, plan, registry, runner.out, late)
+    for file in dict.fromkeys(left_out):
+        say(f"{file} is not copied beside the results, so a rerun elsewhere needs it too.")
     for line in below_their_clones(group(read.values())):
         say(line)
     results = as_frame(read)
     if failures:
-        error = JobsFailed(failure_report(plan, failures))
+        error = jobs_failed(plan, failures)
         error.results = results
         raise error
     return results

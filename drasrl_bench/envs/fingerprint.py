@@ -1,7 +1,7 @@
 """What tells an environment from an edited one: how it behaves, and the user's files that it is made from.
 
 No reading of imports finds all that an environment depends on. So it is run, and a user's own is run in a new process,
-where every file that it imports or opens is seen. Those that it first opens later are in `pipeline/consulted.py`.
+where every file that it imports or opens is seen. Those that it first opens later are in `pipeline/late_inputs.py`.
 """
 
 import hashlib

@@ -80,14 +80,13 @@ def _size(model: nn.Module) -> int:
     return MODEL_COPIES * sum(tensor.nbytes for tensor in model.state_dict().values())
 
 
-class Rehearsal:
+class CostEstimator:
     """For the stages of one environment, which share its measurements. `task` is any one of theirs."""
 
     def __init__(self, task: Task) -> None:
         environment, rng = task.environment, task.rng()
-        self._length = min(
-            environment.time_limit, environment.time_limit if environment.time_limit_is_usual else GAME_STEPS
-        )
+        limit = environment.time_limit
+        self._length = limit if environment.time_limit_is_usual else min(limit, GAME_STEPS)
         began, act = time.monotonic(), random_actor(environment.spaces, rng)
         self._played = play(environment, act, 8, rng, time_limit=min(self._length, PLAYED_STEPS)).episodes
         self._step_seconds = (time.monotonic() - began) / self._played.step_count

@@ -18,7 +18,7 @@ from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, W
 from drasrl_bench.feedback.person import Person
 from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule, verdict_episodes
 from drasrl_bench.feedback.settings import FeedbackSettings
-from drasrl_bench.pipeline.consulted import UsedAnswers
+from drasrl_bench.pipeline.late_inputs import UsedAnswers
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.results.statistics import FEWEST_SEEDS
 from drasrl_bench.training.logbook import Logbook
@@ -59,13 +59,13 @@ def _judge(task: Task, settings: FeedbackSettings, demos: Recording, for_verdict
     if name == "simulated":
         return SimulatedJudge(settings.error, node.seed, scores_demos=demos.rewards is not None)
     # A person's scores hold while the environment behaves as it did, and a function's while its files are as they were.
-    basis = digest([node.world.fingerprint.behaviour, *([] if name == "person" else node.files.values())])[:8]
+    basis = digest([node.env.fingerprint.behaviour, *([] if name == "person" else node.files.values())])[:8]
     sheet = AnswerSheet(task.out, f"job {node.title.rpartition(' · ')[0]}", f"{name} {basis}")
     if name == "person":
         judge: WrittenJudge = Person(environment, sheet, node.key, settings.answers, for_verdict, task.observer.note)
     else:
         ledger, folders = sheet.file(f"read-{digest(sheet.judge)[:16]}", ".txt"), environment.spec.search_path
-        function = WatchedFunction(name, folders, ledger, task.consulted.files, node.world.owner)
+        function = WatchedFunction(name, folders, ledger, task.late_inputs.files, node.env.owner)
         sheet = AnswerSheet(task.out, sheet.job, f"{sheet.judge} {function.edits}".strip())
         judge = FunctionJudge(name, function, environment, sheet, digest([node.key, sheet.judge])[:16])
     if not sheet.scores() and (others := sum(row.job == sheet.job for row in read_answers(task.out))):
@@ -102,5 +102,5 @@ def with_a_judge(
     finally:
         judge.close(trained is not None)
     if isinstance(judge, WrittenJudge):
-        task.consulted.answers = UsedAnswers(job=judge.sheet.job, judge=judge.sheet.judge, scores=queries.used())
+        task.late_inputs.answers = UsedAnswers(job=judge.sheet.job, judge=judge.sheet.judge, scores=queries.used())
     return trained

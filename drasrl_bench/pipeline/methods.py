@@ -22,8 +22,8 @@ def method_of(baseline: str | None) -> Method:
 
 
 def _stage(name: str) -> type[Stage]:
-    import_module(f"drasrl_bench.pipeline.stages.{name}")
-    return next(cls for cls in Stage.__subclasses__() if cls.name() == name)
+    module = import_module(f"drasrl_bench.pipeline.stages.{name}")
+    return next(cls for cls in Stage.__subclasses__() if cls.__module__ == module.__name__)
 
 
 STAGES = {name: _stage(name) for method in (LEARNED, *BASELINES.values()) for name in method.stages}

@@ -10,7 +10,7 @@ from drasrl_bench.envs.fingerprint import Fingerprint
 
 
 @dataclass(frozen=True)
-class World:
+class EnvSnapshot:
     """An environment as it was when keys were worked out."""
 
     spec: EnvSpec
@@ -18,7 +18,7 @@ class World:
     frames: bool
     version: str
     fingerprint: Fingerprint
-    filmed: bool = False
+    filmed: bool
     """Its clips are drawn as a job ends: a report does not run a user's code, which may have changed since."""
 
     @property
@@ -49,14 +49,16 @@ class Node:
 
     stage: str
     key: str
-    title: str
-    seed: int
-    world: World
+    env: EnvSnapshot
     inputs: dict[str, "Node"]
     settings: Resolved
+    portable: Resolved
+    """The settings that decide its output, with a file named by its content rather than by where it lies."""
     plugins: dict[PluginKind, PluginChoice]
     baseline: str | None
     steps: int
     """The steps of RL that it holds, at most."""
     files: dict[str, str]
     """The hash of each file that its settings name."""
+    seed: int = 0
+    title: str = ""

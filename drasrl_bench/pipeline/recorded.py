@@ -37,7 +37,7 @@ def _recipes() -> dict[Path, Recipe]:
 def recipe_of(node: Node) -> dict[str, Any]:
     """All that decides a demonstrator's episodes, but its seed."""
     demos = {key: node.settings["demos"][key] for key in _RECORDING}
-    return {"env": node.world.described, "demos": demos, "demonstrator": node.settings["demonstrator"]}
+    return {"env": node.env.described, "demos": demos, "demonstrator": node.settings["demonstrator"]}
 
 
 def recorded(node: Node) -> Recorded | None:

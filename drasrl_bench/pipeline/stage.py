@@ -1,7 +1,7 @@
 """What a method is, and what a stage is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args, get_type_hints
@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from drasrl_bench.api import Backend, RewardLearner
 from drasrl_bench.base import write_text
-from drasrl_bench.base.settings import Resolved, Section, SectionT, typed
+from drasrl_bench.base.settings import Resolved, SectionT, typed
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.plugins.registry import PluginEntry, Registry
+from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.sources.digests import run_source
 from drasrl_bench.training.reward import Rule
 
@@ -23,13 +23,14 @@ class Method:
     stages: tuple[str, ...]
     """Those that it may have, in the order of `--until`."""
     reward: Rule | None = None
-    """For a baseline that runs RL: what it is paid, in place of a learned reward."""
+    """For a baseline that runs RL: its reward, in place of a learned one."""
 
 
 @dataclass(frozen=True)
 class Setup:
     """A method with its settings in one environment: all that decides which stages a job has."""
 
+    baseline: str | None
     method: Method
     settings: Resolved
     environment: Environment
@@ -38,16 +39,14 @@ class Setup:
     def section(self, model: type[SectionT]) -> SectionT:
         return typed(model, self.settings)
 
-    def plugin(self, model: type[Section]) -> PluginEntry:
-        """The plugin that a section chooses."""
-        assert model.plugin_kind
-        return self.registry.get(model.plugin_kind, self.settings[model.section][model.plugin_kind])
+    @property
+    def learner(self) -> type[RewardLearner]:
+        return self.registry.get("learner", self.settings["reward"]["learner"]).cls
 
-    def learner(self, model: type[Section]) -> type[RewardLearner]:
-        return self.plugin(model).cls
-
-    def backend(self, model: type[Section]) -> type[Backend]:
-        return self.plugin(model).cls
+    @property
+    def backend(self) -> type[Backend]:
+        """The policy's."""
+        return self.registry.get("backend", self.settings["policy"]["backend"]).cls
 
 
 def _stage_name(cls: type) -> str:
@@ -127,10 +126,6 @@ class Stage(ABC):
         return []
 
     @classmethod
-    def name(cls) -> str:
-        return _stage_name(cls)
-
-    @classmethod
     @cache
     def source(cls) -> str:
         return run_source(cls.__module__)[:16]
@@ -139,20 +134,20 @@ class Stage(ABC):
     @cache
     def slots(cls) -> dict[str, Slot]:
         hints, slots = get_type_hints(cls), {}
-        for field in cls.__dataclass_fields__.keys() - Stage.__dataclass_fields__.keys():
-            model = (get_args(hints[field]) or [hints[field]])[0]
+        for field in fields(cls):
+            model = (get_args(hints[field.name]) or [hints[field.name]])[0]
             is_input = issubclass(model, Output)
-            slots[field] = Slot(model, _stage_name(model) if is_input else model.section, is_input)
-        return {field: slots[field] for field in cls.__dataclass_fields__ if field in slots}
+            slots[field.name] = Slot(model, _stage_name(model) if is_input else model.section, is_input)
+        return slots
 
     @classmethod
     def filled(cls, settings: Resolved, inputs: dict[str, Path]) -> Self:
         """From the sections that a job gives it, and the folders of its inputs' artifacts."""
-        fields = dict.fromkeys(cls.slots())
+        values = dict.fromkeys(cls.slots())
         for field, (model, source, is_input) in cls.slots().items():
             if source in (inputs if is_input else settings):
-                fields[field] = model.load(inputs[source]) if is_input else typed(model, settings)
-        return cls(**fields)
+                values[field] = model.load(inputs[source]) if is_input else typed(model, settings)
+        return cls(**values)
 
     @classmethod
     def output(cls) -> type[Output]:

@@ -12,12 +12,12 @@ from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.base import JobError
 from drasrl_bench.base.seeds import stream
 from drasrl_bench.base.settings import PluginKind, Settings
-from drasrl_bench.envs.base import Clip, Environment
+from drasrl_bench.envs.base import Act, Clip, Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.models.restore import restore
 from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, save_weights
-from drasrl_bench.pipeline.consulted import Consulted
+from drasrl_bench.pipeline.late_inputs import LateInputs
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.training.agent import require_finite
@@ -44,7 +44,7 @@ class Task:
     out: Path
     """Outlives the cache, for a judge's answers."""
     logbook: Logbook = field(default_factory=Logbook)
-    consulted: Consulted = field(default_factory=Consulted)
+    late_inputs: LateInputs = field(default_factory=LateInputs)
 
     def _plugin(self, kind: PluginKind) -> Any:
         chosen = self.node.plugins[kind]
@@ -96,14 +96,15 @@ class Task:
         inputs = torch.as_tensor(episodes.states(steps)), torch.as_tensor(episodes.actions)
         return ReferenceOutputs(*inputs, outputs_of(module, *inputs))
 
+    def play(self, act: Act, count: int, rng: np.random.Generator, **options: Any) -> Recording:
+        """`play` in this environment, on this stage's share of the cores."""
+        return play(self.environment, act, count, rng, threads=self.machine.simulator_threads, **options)
+
     def record(self, policy: Policy, count: int, rng: np.random.Generator, drawn: bool = True) -> Recording:
         """Episodes of a policy that may be in the middle of its training: with drawn actions, or its most likely."""
-        training, threads = policy.training, self.machine.simulator_threads
+        training, draws = policy.training, rng if drawn else None
         policy.eval()
-        draws = rng if drawn else None
-        recording = play(
-            self.environment, lambda states: policy.act(states, draws), count, rng, threads=threads, exact=True
-        )
+        recording = self.play(lambda states: policy.act(states, draws), count, rng, exact=True)
         policy.train(training)
         return recording
 

@@ -1,6 +1,7 @@
 """Finding plugins: installed ones through their entry points, and bare files."""
 
 import inspect
+import json
 import sys
 import types
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pluggy
+from pydantic_core import to_jsonable_python
 
 from drasrl_bench.api import Backend, RewardLearner
 from drasrl_bench.api.learner import NEEDS
@@ -23,11 +25,7 @@ from drasrl_bench.sources.digests import run_source, source_digest
 _hookspec = pluggy.HookspecMarker("drasrl_bench")
 _HOOKS: dict[PluginKind, str] = {"learner": "drasrl_bench_reward_learners", "backend": "drasrl_bench_backends"}
 _RESERVED = {"learner": {"learner"}, "backend": {"backend", "steps", "init"}}
-_CHOICES = {
-    "observations": {"vectors", "frames"},
-    "actions": {"continuous", "discrete"},
-    "needs": set(NEEDS),
-}
+_CHOICES = {"observations": {"vectors", "frames"}, "actions": {"continuous", "discrete"}, "needs": set(NEEDS)}
 
 
 class _Hooks:
@@ -77,6 +75,21 @@ class PluginEntry:
         if observations not in self.cls.observations:
             return observations
         return None if actions in self.cls.actions else f"{actions} actions"
+
+    def described(self) -> list[str]:
+        """The lines of `plugins list`."""
+        cls, kind = self.cls, "reward learner" if self.kind == "learner" else "RL backend"
+        version = f", version {cls.version}" if vars(cls).get("version") else ""
+        lines = [f"{self.name}: {kind} from {self.origin}{version}"]
+        lines += [f"  {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines()[:1]]
+        lines.append(f"  Takes {' or '.join(cls.observations)}, and {' or '.join(cls.actions)} actions.")
+        helps = {}
+        for name, field in cls.Config.model_fields.items():
+            default = "(required)"
+            if not field.is_required():
+                default = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
+            helps[f"{name}: {default}"] = " ".join((field.description or "").split())
+        return lines + [f"    {pair:{max(map(len, helps))}}  {text}".rstrip() for pair, text in helps.items()]
 
 
 def _import_file(path: Path) -> types.ModuleType:
@@ -146,8 +159,7 @@ class Registry:
             _vet(kind, cls)
         for kind, cls in found:
             # An installed plugin that is also named as a file is one plugin.
-            twins = [entry for entry in self._named(kind, cls.name) if _place(entry.cls) == _place(cls)]
-            if not twins:
+            if not any(_place(entry.cls) == _place(cls) for entry in self._named(kind, cls.name)):
                 self.entries.append(PluginEntry(kind, cls, origin))
         return [PluginEntry(kind, cls, origin) for kind, cls in found]
 

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from drasrl_bench.base import counted, digest, duration, size
 from drasrl_bench.envs.parallel import die_with_parent
-from drasrl_bench.pipeline.costs import Cost, Rehearsal
+from drasrl_bench.pipeline.costs import Cost, CostEstimator
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.pipeline.recorded import recorded
 from drasrl_bench.results.grids import EMPTY, Grid
@@ -33,12 +33,12 @@ MOST_ROWS = 16
 
 
 def is_long(plan: Plan) -> bool:
-    return sum(node.steps * (FRAME_WEIGHT if node.world.frames else 1) for node in plan.missing) >= LONG_STEPS
+    return sum(node.steps * (FRAME_WEIGHT if node.env.frames else 1) for node in plan.missing) >= LONG_STEPS
 
 
 def _place(node: Node) -> str:
     """The games of one family cost the same for each step."""
-    return node.world.family if node.world.family == "Atari" else digest(node.world.described)
+    return node.env.family if node.env.family == "Atari" else digest(node.env.described)
 
 
 def _kind(node: Node) -> str:
@@ -49,13 +49,13 @@ def _kind(node: Node) -> str:
     return repr([node.stage, node.steps, sizes])
 
 
-def _rehearse(command: Command, nodes: dict[str, Node], folder: Path) -> dict[str, Cost]:
+def _estimate(command: Command, nodes: dict[str, Node], folder: Path) -> dict[str, Cost]:
     """In a process of its own, since a plugin may print, crash or never return. What fails has no cost."""
     die_with_parent()
     for stream in (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     executor, costs, last = Executor(command, Observer()), dict[str, Cost](), dict[str, Cost]()
-    began, rehearsal = time.monotonic(), Rehearsal(executor.task(next(iter(nodes.values())), folder, folder))
+    began, estimator = time.monotonic(), CostEstimator(executor.task(next(iter(nodes.values())), folder, folder))
     for kind, node in nodes.items():
         alike = repr([node.stage, node.plugins])
         if alike in last and time.monotonic() - began > TIMING_SECONDS:
@@ -66,7 +66,7 @@ def _rehearse(command: Command, nodes: dict[str, Node], folder: Path) -> dict[st
             threadpool_limits(node.settings["compute"]["threads"]),
             TemporaryDirectory(dir=folder) as scratch,
         ):
-            costs[kind] = last[alike] = rehearsal.cost(executor.task(node, Path(scratch), Path(scratch)))
+            costs[kind] = last[alike] = estimator.cost(executor.task(node, Path(scratch), Path(scratch)))
     return costs
 
 
@@ -80,7 +80,7 @@ def measure(nodes: Sequence[Node], command: Command, workers: int) -> dict[Node,
     with without_main():
         pool = multiprocessing.get_context("spawn").Pool(max(1, min(workers, len(places))))
     with TemporaryDirectory() as folder, pool:
-        answers = {place: pool.apply_async(_rehearse, (command, some, Path(folder))) for place, some in places.items()}
+        answers = {place: pool.apply_async(_estimate, (command, some, Path(folder))) for place, some in places.items()}
         for place, answer in answers.items():
             with suppress(Exception):
                 found = answer.get(LONGEST_WAIT)
@@ -96,10 +96,8 @@ class Forecast:
     workers: int
 
     def _by_env(self) -> dict[str, Cost]:
-        envs, totals = (
-            {node: job.env for job in self.plan.pending for node in job.nodes.values()},
-            defaultdict[str, Cost](Cost),
-        )
+        envs = {node: job.env for job in self.plan.pending for node in job.nodes.values()}
+        totals = defaultdict[str, Cost](Cost)
         for node in self.plan.missing:
             totals[envs[node]] += self.costs.get(node, Cost(steps=node.steps))
         return totals
@@ -111,7 +109,7 @@ class Forecast:
             seeds[job.env].setdefault(job.seed, len(seeds[job.env]) + 1)
 
         def end(job: Job) -> float:
-            whole = costs[job.env].seconds or costs[job.env].steps * (FRAME_WEIGHT if job.origin.world.frames else 1)
+            whole = costs[job.env].seconds or costs[job.env].steps * (FRAME_WEIGHT if job.provenance.env.frames else 1)
             return (1 + whole) * seeds[job.env][job.seed] / len(seeds[job.env])
 
         return sorted(self.plan.pending, key=end)
@@ -121,16 +119,10 @@ class Forecast:
         pending, total = Counter(job.env for job in self.plan.pending), sum(costs.values(), Cost())
         rows = {env: (count, pending[env], costs[env]) for env, count in list(jobs.items())[:MOST_ROWS]}
         rows |= {f"All {len(jobs)}": (jobs.total(), pending.total(), total)} if len(jobs) > 1 else {}
-        texts = [["Environment", "Jobs", "To run", "RL steps", "Time on one core", "Disk"]] + [
-            [
-                env,
-                f"{count:,}",
-                f"{left:,}",
-                f"{cost.steps:,}",
-                *((duration(cost.seconds), size(cost.bytes)) if cost.seconds else [EMPTY] * 2),
-            ]
-            for env, (count, left, cost) in rows.items()
-        ]
+        texts = [["Environment", "Jobs", "To run", "RL steps", "Time on one core", "Disk"]]
+        for env, (count, left, cost) in rows.items():
+            timed = [duration(cost.seconds), size(cost.bytes)] if cost.seconds else [EMPTY] * 2
+            texts.append([env, f"{count:,}", f"{left:,}", f"{cost.steps:,}", *timed])
         lanes = min(self.workers, len(self.plan.pending))
         notes = [f"With {counted(lanes, 'job')} at a time, this will take about {duration(total.seconds / lanes)}."]
         if untimed := dict.fromkeys(node.stage for node in self.plan.missing if node not in self.costs):

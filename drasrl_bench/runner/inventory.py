@@ -10,8 +10,8 @@ from typing import Literal
 
 from drasrl_bench.base import InputError, digest, write_text
 from drasrl_bench.results.files import read_results
-from drasrl_bench.runner.ledger import Ledger
 from drasrl_bench.runner.store import Store
+from drasrl_bench.runner.submissions import Submissions
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def require_idle(root: Path) -> None:
     for file in (root / "locks").glob("command-*.lock"):
         with Store(root).lock(file.stem, refuse):
             pass
-    if Ledger(root).active():
+    if Submissions(root).active():
         refuse()
 
 

@@ -6,24 +6,28 @@ from pathlib import Path
 
 from drasrl_bench.base import digest
 from drasrl_bench.base.settings import Resolved
-from drasrl_bench.pipeline.node import Node, World
+from drasrl_bench.pipeline.methods import STAGES
+from drasrl_bench.pipeline.node import EnvSnapshot, Node
 from drasrl_bench.results.files import Listing
 
 
-@dataclass(frozen=True)
-class Origin:
-    """All that a job's result depends on but its seed. Results of one origin pool."""
+class Provenance:
+    """All that a job's result depends on but its seed. Results are pooled if their `recipe` is the same."""
 
-    baseline: str | None
-    settings: Resolved
-    code: dict[str, str]
-    """Each stage's version, and each plugin's fingerprint."""
-    sources: dict[str, str]
-    """A hash of the source of each, which does not bear on pooling."""
-    world: World
-    recipe: str
-    sections: dict[str, list[str]]
-    """Those that each stage reads."""
+    def __init__(self, baseline: str | None, env: EnvSnapshot, stages: dict[str, Node]) -> None:
+        self.baseline, self.env, self.stages = baseline, env, stages
+        self.settings: Resolved = {"env": self.env.described}
+        self.code: dict[str, str] = {}
+        """Each stage's version, and each plugin's fingerprint."""
+        self.sources: dict[str, str] = {}
+        """A hash of the source of each, which does not bear on pooling."""
+        for name, node in stages.items():
+            self.settings |= node.portable
+            self.code[name], self.sources[name] = str(STAGES[name].version), STAGES[name].source()
+            for kind, chosen in node.plugins.items():
+                setting = f"{chosen.section}.{kind}"
+                self.code[setting], self.sources[setting] = chosen.fingerprint[:16], chosen.source
+        self.recipe = digest([baseline, self.settings, self.code, self.env.fingerprint.key])[:32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,7 @@ class Job:
     method: str
     seed: int
     listing: Listing
-    origin: Origin
+    provenance: Provenance
     nodes: dict[str, Node]
     path: Path | None
     """Its result file; None where `--until` stops before there is anything to report."""
@@ -55,3 +59,7 @@ class Job:
     @property
     def title(self) -> str:
         return f"{self.env} · {self.method} · seed {self.seed}"
+
+
+Work = Node | Job
+"""An artifact to make, or a job whose result is to be written."""

@@ -1,31 +1,52 @@
-"""Running a plan on this machine: each artifact once, as soon as its inputs exist, in a pool of processes."""
+"""Carrying out a schedule on this machine: in a pool of processes, or in this one."""
 
-import heapq
-import itertools
 import multiprocessing
 import signal
 import sys
-from collections import defaultdict
+import traceback
+from bdb import BdbQuit
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import wait
-from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+import torch
+
+from drasrl_bench.base.seeds import global_state_kept
 from drasrl_bench.base.transactions import recover
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.runner.devices import usable_cores
-from drasrl_bench.runner.executor import Command
-from drasrl_bench.runner.job import Job
-from drasrl_bench.runner.plan import Plan
-from drasrl_bench.runner.progress import Display
+from drasrl_bench.runner.executor import Command, Executor
+from drasrl_bench.runner.failures import explain
+from drasrl_bench.runner.job import Work
+from drasrl_bench.runner.schedule import Schedule
 from drasrl_bench.runner.store import Store
-from drasrl_bench.runner.worker import Work, serve
+from drasrl_bench.runner.worker import perform, serve
+from drasrl_bench.training.stage_run import Observer
 
 
-def _rivals(work: Work, works: Sequence[Work | None]) -> int:
+def run_in_process(schedule: Schedule, command: Command) -> None:
+    """One stage at a time, where a debugger, `print` and a profiler reach it."""
+    executor = Executor(command, Observer())
+    # Stages seed the global generators and set torch's threads, which here are the caller's too.
+    with global_state_kept(), torch.random.fork_rng(devices=[]), ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        while schedule.ready:
+            work, progress = schedule.start()
+            executor.observer = progress
+            try:
+                perform(work, executor)
+            except BdbQuit:
+                raise KeyboardInterrupt from None
+            except Exception as error:
+                if command.debug:
+                    traceback.print_exc()
+                schedule.fail(work, progress, explain(error))
+            else:
+                schedule.succeed(work, progress)
+
+
+def _rivals(work: Work, works: Sequence[Work]) -> int:
     """Those that want a core for much of the time that `work` takes, itself among them."""
     steps = [one.steps if isinstance(one, Node) else 0 for one in (work, *works)]
     return sum(10 * other >= steps[0] for other in steps[1:])
@@ -41,131 +62,69 @@ def without_main() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-@dataclass
 class _Worker:
-    process: Any
-    pipe: Any
-    work: Work | None = None
+    """Our end of a worker process."""
 
+    def __init__(self, schedule: Schedule, command: Command, index: int) -> None:
+        self._schedule, self._store, self.busy = schedule, Store(command.cache), False
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, command, index))
+        with without_main(), theirs:
+            self.process.start()
 
-class Scheduler:
-    def __init__(self, plan: Plan, command: Command, jobs: int, display: Display) -> None:
-        self._plan, self._command, self._display, self._store = plan, command, display, Store(command.cache)
-        self._workers: list[_Worker | None] = [None] * jobs
-        self._ready: list[tuple[tuple[int, ...], int, Work]] = []
-        self._tickets = itertools.count()
-        self._waiting: dict[Work, set[Node]] = {}
-        self._dependants: dict[Node, list[Work]] = defaultdict(list)
-        self._priority: dict[Work, tuple[int, ...]] = {}
-        self.failures: dict[Job, str] = {}
+    def start(self, works: Sequence[Work], jobs: int) -> None:
+        """The next work. Cores that none of `works` wants step its simulators, which changes no result."""
+        (self.work, self._progress), self.busy = self._schedule.start(), True
+        self._log = self._store.log(self.work.stage if isinstance(self.work, Node) else "result", self.work.key)
+        threads = max(1, usable_cores() // min(jobs, _rivals(self.work, works) or 1))
+        with suppress(OSError):  # a dead worker is noticed when its pipe is read
+            self.pipe.send((self.work, self._log, threads))
 
-        missing, ranks = set(plan.missing), dict[tuple[str, int], int]()
-        for job in plan.pending:
-            self._priority[job], rank = (-1,), ranks.setdefault((job.env, job.seed), len(ranks))
-            for node in job.nodes.values():
-                # Short stages first: they finish jobs, or let long ones start.
-                self._priority.setdefault(node, (rank, node.steps > 0))
-        works: list[Node | Job] = [*plan.missing, *plan.pending]
-        for work in works:
-            self._waiting[work] = missing.intersection((work.nodes if isinstance(work, Job) else work.inputs).values())
-            for node in self._waiting[work]:
-                self._dependants[node].append(work)
-            if not self._waiting[work]:
-                self._push(work, self._priority[work])
-
-    def _push(self, work: Work, priority: tuple[int, ...]) -> None:
-        heapq.heappush(self._ready, (priority, next(self._tickets), work))
-
-    def _busy(self) -> list[_Worker]:
-        return [worker for worker in self._workers if worker and worker.work is not None]
-
-    def _log(self, work: Work) -> Path:
-        return self._store.log("result" if isinstance(work, Job) else work.stage, work.key)
-
-    def _dispatch(self) -> None:
-        # Cores that no other job wants step this one's simulators, which changes no result.
-        works = [*(worker.work for worker in self._busy()), *(entry[2] for entry in self._ready[: 4 * usable_cores()])]
-        for index, worker in enumerate(self._workers):
-            if not self._ready or (worker and worker.work is not None):
-                continue
-            if worker is None or not worker.process.is_alive():
-                context = multiprocessing.get_context("spawn")
-                ours, theirs = context.Pipe()
-                worker = self._workers[index] = _Worker(
-                    context.Process(target=serve, args=(theirs, self._command, index)), ours
-                )
-                with without_main():
-                    worker.process.start()
-                theirs.close()
-            worker.work = work = heapq.heappop(self._ready)[2]
-            if not isinstance(work, Job):
-                self._display.start(work.title)
-            threads = max(1, usable_cores() // min(len(self._workers), _rivals(work, works) or 1))
-            with suppress(OSError):  # a dead worker is noticed when its pipe is read
-                worker.pipe.send((work, self._log(work), threads))
-
-    def _receive(self, worker: _Worker) -> None:
-        work = worker.work
-        assert work is not None
+    def receive(self) -> None:
         try:
-            kind, content = worker.pipe.recv()
+            kind, content = self.pipe.recv()
         except (EOFError, OSError):
-            worker.process.join()
-            kind, content = "failed", _death(worker.process.exitcode)
+            self.process.join()
+            kind, content = "failed", _death(self.process.exitcode or 0)
+        self.busy = kind in ("progress", "note")
         if kind == "progress":
-            self._display.progress(work.title, *content)
+            self._progress.progress(*content)
         elif kind == "note":
-            self._display.say(f"{work.title}: {content}")
+            self._progress.note(content)
+        elif kind == "done":
+            with suppress(OSError):
+                if not self._log.stat().st_size:
+                    self._log.unlink()
+            self._schedule.succeed(self.work, self._progress)
         else:
-            worker.work = None
-            self._display.stop(work.title, succeeded=kind == "done" and isinstance(work, Node))
-            if kind == "done":
-                self._succeed(work)
-            else:
-                self._display.say(f"{work.title}: failed: {content}\n  Its log is {self._log(work)}")
-                self._fail(work, content)
-                # What failed may have left the process broken, as a CUDA error does. The next work gets a new one.
-                worker.process.kill()
-                worker.process.join()
+            self._schedule.fail(self.work, self._progress, content, f"\n  Its log is {self._log}")
+            self.kill()  # what failed may have left the process broken, as a CUDA error does
 
-    def _succeed(self, work: Work) -> None:
-        with suppress(OSError):
-            if not self._log(work).stat().st_size:
-                self._log(work).unlink()
-        if isinstance(work, Job):
-            self._display.job_done()
-        else:
-            for dependant in self._dependants[work]:
-                self._waiting[dependant].discard(work)
-                if not self._waiting[dependant]:
-                    self._push(dependant, self._priority[dependant])
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
 
-    def _fail(self, work: Work, reason: str) -> None:
-        for job in self._dependants[work] if isinstance(work, Node) else [work]:
-            if isinstance(job, Job):
-                self.failures.setdefault(job, reason)
-        # Work that only failed jobs wanted is dropped.
-        wanted = {node for job in self._plan.pending if job not in self.failures for node in job.nodes.values()}
-        self._ready = [entry for entry in self._ready if not isinstance(entry[2], Node) or entry[2] in wanted]
-        heapq.heapify(self._ready)
-        for node in self._plan.missing:
-            if node not in wanted:
-                self._waiting[node].add(node)
 
-    def run(self) -> None:
-        try:
-            self._dispatch()
-            while busy := self._busy():
-                answered = wait([worker.pipe for worker in busy])
-                for worker in busy:
-                    if worker.pipe in answered:
-                        self._receive(worker)
-                self._dispatch()
-        finally:
-            for worker in filter(None, self._workers):
-                worker.process.kill()
-                worker.process.join()
-            recover(self._command.out)  # one may have been killed among a job's files
+def run_in_workers(schedule: Schedule, command: Command, jobs: int) -> None:
+    workers: dict[int, _Worker] = {}
+    try:
+        while schedule.ready or any(worker.busy for worker in workers.values()):
+            running = [worker.work for worker in workers.values() if worker.busy]
+            works = running + schedule.ready[: 4 * usable_cores()]
+            for index in range(jobs):
+                if schedule.ready and not (index in workers and workers[index].busy):
+                    if index not in workers or not workers[index].process.is_alive():
+                        workers[index] = _Worker(schedule, command, index)
+                    workers[index].start(works, jobs)
+            answered = wait([worker.pipe for worker in workers.values() if worker.busy])
+            for worker in workers.values():
+                if worker.pipe in answered:
+                    worker.receive()
+    finally:
+        for worker in workers.values():
+            worker.kill()
+        recover(command.out)  # one may have been killed among a job's files
 
 
 def _death(exit_code: int) -> str:

@@ -1,17 +1,15 @@
 """What a command has to do: its jobs, which are done already, and the stages that the rest need."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from pathlib import Path
 
-from drasrl_bench.base import InputError, digest, file_digest, suggest
-from drasrl_bench.pipeline.graph import Blueprint, Planner, up_to
+from drasrl_bench.base import InputError, file_digest, suggest
+from drasrl_bench.pipeline.graph import Planner, up_to
 from drasrl_bench.pipeline.methods import STAGES
-from drasrl_bench.pipeline.node import Node, World
-from drasrl_bench.pipeline.stage import Setup
+from drasrl_bench.pipeline.node import Node
 from drasrl_bench.results.files import result_path
-from drasrl_bench.runner.job import Job, Origin
+from drasrl_bench.runner.job import Job, Provenance
 from drasrl_bench.runner.status import job_status
 from drasrl_bench.runner.store import Store
 from drasrl_bench.suite.cells import Cell
@@ -29,63 +27,31 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def _origin(baseline: str | None, world: World, blueprints: dict[str, Blueprint]) -> Origin:
-    settings, code, sources = {"env": world.described}, {}, {}
-    for name, blueprint in blueprints.items():
-        settings |= blueprint.portable
-        code[name], sources[name] = str(STAGES[name].version), STAGES[name].source()
-        for kind, chosen in blueprint.plugins.items():
-            code[f"{chosen.section}.{kind}"], sources[f"{chosen.section}.{kind}"] = (
-                chosen.fingerprint[:16],
-                chosen.source,
-            )
-    recipe = digest([baseline, settings, code, world.fingerprint.key])[:32]
-    return Origin(
-        baseline, settings, code, sources, world, recipe, {name: [*one.portable] for name, one in blueprints.items()}
-    )
-
-
-def _stopped_early(order: Sequence[str], inputs: dict[str, list[str]], stages: Collection[str]) -> bool:
-    return inputs.keys() == set(stages) or any(up_to(last, order, inputs) == set(stages) for last in order)
-
-
-def _check(setup: Setup, stage: str) -> list[str]:
-    return STAGES[stage].check(setup)
-
-
 def make_plan(cells: Sequence[Cell], store: Store, out: Path, until: str | None = None, force: bool = False) -> Plan:
     if until is not None and until not in STAGES:
         raise InputError(f"--until {until}: there is no such stage. {suggest(until, STAGES)}")
     planner, plan, checked, stored = Planner(), Plan(), set[Node](), store.listed()
     for cell in cells:
-        setup = cell.setup
-        world = planner.world(setup)
+        setup, env = cell.setup, planner.snapshot(cell.setup.environment)
         try:
-            blueprints = planner.blueprints(setup, cell.baseline)
+            unseeded = planner.unseeded(setup)
         except InputError as error:
             raise InputError(f"{cell.place}: {cell.method} in {cell.env}: {error}") from error
-        inputs = {name: blueprint.inputs for name, blueprint in blueprints.items()}
-        origin = whole = _origin(cell.baseline, world, blueprints)
+        provenance = whole = Provenance(setup.baseline, env, unseeded)
         if until:
-            wanted = up_to(until, setup.method.stages if until in setup.method.stages else list(STAGES), inputs)
-            blueprints = {name: blueprint for name, blueprint in blueprints.items() if name in wanted}
-            origin = _origin(cell.baseline, world, blueprints)
-        stopped_early, reports = (
-            partial(_stopped_early, setup.method.stages, inputs),
-            STAGES[until].reports if until else True,
-        )
-        check = cache(partial(_check, setup))
+            order = setup.method.stages if until in setup.method.stages else list(STAGES)
+            provenance = Provenance(setup.baseline, env, up_to(until, order, unseeded))
+        reports, warnings_of = not until or STAGES[until].reports, dict[str, list[str]]()
         for seed in cell.seeds:
             path = result_path(out, cell.suite, cell.env, cell.method, seed) if reports else None
-            nodes = planner.nodes(setup, blueprints, cell.env, cell.method, seed)
-            job = Job(cell.suite, cell.env, cell.method, seed, cell.listing, origin, nodes, path)
-            state, reason = job_status(job, whole, stopped_early, force)
-            if state == "done":
-                plan.jobs.append(job)
-                continue
-            if path and path.is_file():
+            nodes = planner.seeded(setup, provenance.stages, cell.env, cell.method, seed)
+            job = Job(cell.suite, cell.env, cell.method, seed, cell.listing, provenance, nodes, path)
+            state, reason = job_status(job, whole, force)
+            if state != "done" and path and path.is_file():
                 job = replace(job, replaces=file_digest(path))
             plan.jobs.append(job)
+            if state == "done":
+                continue
             plan.pending.append(job)
             if reason:
                 (plan.conflicts if state == "conflict" else plan.notes).append(reason)
@@ -93,14 +59,13 @@ def make_plan(cells: Sequence[Cell], store: Store, out: Path, until: str | None 
                 if node in checked:
                     continue
                 checked.add(node)
-                if (
-                    (node.stage, node.key) in stored
-                    and (manifest := store.manifest(node.stage, node.key))
-                    and manifest.consulted.holds(node.world, out)
-                ):
+                manifest = store.manifest(node.stage, node.key) if (node.stage, node.key) in stored else None
+                if manifest and manifest.late_inputs.unchanged(env, out):
                     warnings = manifest.warnings
                 else:
                     plan.missing.append(node)
-                    warnings = check(node.stage)
+                    if node.stage not in warnings_of:
+                        warnings_of[node.stage] = STAGES[node.stage].check(setup)
+                    warnings = warnings_of[node.stage]
                 plan.notes.extend(f"{node.title}: warning: {warning}" for warning in warnings)
     return plan

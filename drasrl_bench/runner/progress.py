@@ -2,104 +2,60 @@
 
 import sys
 import time
-from dataclasses import dataclass
-from typing import Self
+from contextlib import AbstractContextManager, nullcontext
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from drasrl_bench.base import duration, printable
+from drasrl_bench.base import duration, printable, say
 from drasrl_bench.training.stage_run import Observer
 
 LINE_SECONDS = 30
 
 
-@dataclass
-class _Row:
-    began: float
-    printed: float
-    text: str = "starting"
-    unit: str = ""
-    first: tuple[float, int] = (0.0, 0)
-    """The time and count from which the rate is measured."""
+class Progress(Observer):
+    """Of one piece of work. Unless a live display shows its `text`, that is printed now and then."""
+
+    def __init__(self, title: str, live: bool = False) -> None:
+        self.title, self.text, self._live = title, "starting", live
+        self.began = self._printed = time.monotonic()
+        self._unit, self._first = "", (0.0, 0)
+        """The unit that is being counted, and the time and count from which its rate is measured."""
+
+    def note(self, text: str) -> None:
+        say(f"{self.title}: {text}")
+
+    def progress(self, done: int, total: int, unit: str, values: dict[str, float]) -> None:
+        now = time.monotonic()
+        if unit != self._unit or done < self._first[1]:
+            self._unit, self._first = unit, (now, done)
+        parts = [f"{done:,} of {total:,} {unit}"]
+        if done > self._first[1] and now > self._first[0]:
+            rate = (done - self._first[1]) / (now - self._first[0])
+            parts += [f"{rate:,.{0 if rate >= 10 else 1}f} {unit}/s", f"{duration(max(total - done, 0) / rate)} left"]
+        returns = {name: value for name, value in values.items() if name.endswith("_return")}
+        for name, value in (returns or values).items():
+            parts.append(f"{name.replace('_', ' ')} {value:,.{0 if abs(value) >= 100 else 2}f}")
+        self.text = ", ".join(parts)
+        if not self._live and now - self._printed >= LINE_SECONDS:
+            self._printed = now
+            self.note(self.text)
 
 
 class Display:
-    def __init__(self, jobs: int, plain: bool = False) -> None:
-        self._console, self._rows, self._jobs, self._done = (
-            Console(stderr=True, force_jupyter=False),
-            dict[str, _Row](),
-            jobs,
-            0,
-        )
-        self._live = (
-            Live(console=self._console, transient=True, get_renderable=self._render)
-            if sys.stderr.isatty() and not plain
-            else None
-        )
+    """The work that is running, and the count of finished jobs."""
 
-    def __enter__(self) -> Self:
-        if self._live:
-            self._live.start()
-        return self
+    def __init__(self, jobs: int, plain: bool) -> None:
+        self.live, self.running, self.done, self._jobs = sys.stderr.isatty() and not plain, list[Progress](), 0, jobs
 
-    def __exit__(self, *exception: object) -> None:
-        if self._live:
-            self._live.stop()
+    def shown(self) -> AbstractContextManager:
+        """Within it, rich puts whatever is printed above the display."""
+        console = Console(stderr=True, force_jupyter=False, soft_wrap=True)
+        return Live(console=console, transient=True, get_renderable=self._render) if self.live else nullcontext()
 
-    def _render(self) -> Group:
-        rows = [
-            Text.assemble((printable(title), "bold"), "\n  ", printable(row.text))
-            for title, row in list(self._rows.items())
-        ]
-        return Group(*rows, Text(f"{self._done} of {self._jobs} jobs done", "dim"))
-
-    def say(self, text: str) -> None:
-        self._console.print(Text("\n".join(map(printable, text.split("\n")))), soft_wrap=True)
-
-    def start(self, title: str) -> None:
-        self._rows[title] = _Row(time.monotonic(), time.monotonic())
-        if not self._live:
-            self.say(f"{title}: started")
-
-    def progress(self, title: str, done: int, total: int, unit: str, values: dict[str, float]) -> None:
-        now = time.monotonic()
-        row = self._rows.setdefault(title, _Row(now, now))
-        if unit != row.unit or done < row.first[1]:
-            row.unit, row.first = unit, (now, done)
-        parts = [f"{done:,} of {total:,} {unit}"]
-        if done > row.first[1] and now > row.first[0]:
-            rate = (done - row.first[1]) / (now - row.first[0])
-            parts += [f"{rate:,.{0 if rate >= 10 else 1}f} {unit}/s", f"{duration(max(total - done, 0) / rate)} left"]
-        returns = {name: value for name, value in values.items() if name.endswith("_return")}
-        parts += [
-            f"{name.replace('_', ' ')} {value:,.{0 if abs(value) >= 100 else 2}f}"
-            for name, value in (returns or values).items()
-        ]
-        row.text = ", ".join(parts)
-        if not self._live and now - row.printed >= LINE_SECONDS:
-            row.printed = now
-            self.say(f"{title}: {row.text}")
-
-    def stop(self, title: str, succeeded: bool) -> None:
-        row = self._rows.pop(title, None)
-        if row and succeeded:
-            self.say(f"{title}: done in {duration(time.monotonic() - row.began)}")
-
-    def job_done(self) -> None:
-        self._done += 1
-
-
-@dataclass
-class DisplayObserver(Observer):
-    """For work that runs in the display's own process."""
-
-    display: Display
-    title: str
-
-    def progress(self, done: int, total: int, unit: str, values: dict[str, float]) -> None:
-        self.display.progress(self.title, done, total, unit, values)
-
-    def note(self, text: str) -> None:
-        self.display.say(f"{self.title}: {text}")
+    def _render(self) -> Text:
+        text = Text(no_wrap=False, overflow="fold")
+        for row in list(self.running):
+            text.append(printable(row.title), "bold").append(f"\n  {printable(row.text)}\n")
+        return text.append(f"{self.done} of {self._jobs} jobs done", "dim")

@@ -15,13 +15,13 @@ from drasrl_bench.base import InputError, JobError, file_digest
 from drasrl_bench.base.transactions import exclusively, replace_together
 from drasrl_bench.envs.filming import filmed
 from drasrl_bench.feedback.person import show_outcome
-from drasrl_bench.pipeline.consulted import Consulted
+from drasrl_bench.pipeline.late_inputs import LateInputs
 from drasrl_bench.pipeline.methods import STAGES
 from drasrl_bench.results.files import FORMAT, Result, StageRecord, encoded, read_result
 from drasrl_bench.results.summary import verdict_in_words
 from drasrl_bench.runner.executor import Executor
 from drasrl_bench.runner.job import Job
-from drasrl_bench.runner.status import KEPT, consulted_by
+from drasrl_bench.runner.status import KEPT, late_inputs_of
 
 _PACKAGES = ("drasrl-bench", "torch", "numpy", "gymnasium", "mujoco", "ale-py", "stable-baselines3")
 
@@ -49,24 +49,24 @@ def _result(job: Job, executor: Executor, folders: dict[str, Path], models: dict
     # One seed's clips are enough for the videos, and they are most of a file's size.
     if job.seed in job.listing.planned_seeds[1:]:
         reported.pop("clips", None)
-    elif job.origin.world.filmed and reported.get("clips") and find_spec("imageio_ffmpeg"):
-        if isinstance(videos := filmed(job.origin.world.spec, reported["clips"]), str):
+    elif job.provenance.env.filmed and reported.get("clips") and find_spec("imageio_ffmpeg"):
+        if isinstance(videos := filmed(job.provenance.env.spec, reported["clips"]), str):
             executor.observer.note(f"no videos for the report: {videos}")
         else:
             reported["clips"] = videos
     made = {stage: found for stage, node in job.nodes.items() if (found := executor.store.manifest(stage, node.key))}
-    consulted = Consulted()
+    late_inputs = LateInputs()
     for log in made.values():
-        consulted.add(log.consulted)
-    if record := consulted.model_dump(exclude_defaults=True):
+        late_inputs.add(log.late_inputs)
+    if record := late_inputs.model_dump(exclude_defaults=True):
         reported["outputs"] = reported.get("outputs", {}) | {"consulted": record}
     return Result(
         format=FORMAT,
         **{name: getattr(job, name) for name in ("suite", "env", "method", "seed", "key")},
         **job.listing._asdict(),
-        **{name: getattr(job.origin, name) for name in ("baseline", "settings", "code", "sources", "recipe")},
-        behaviour=job.origin.world.fingerprint.key,
-        family=job.origin.world.family,
+        **{name: getattr(job.provenance, name) for name in ("baseline", "settings", "code", "sources", "recipe")},
+        behaviour=job.provenance.env.fingerprint.key,
+        family=job.provenance.env.family,
         env_steps={stage: log.env_steps for stage, log in made.items()},
         logged={stage: log.logged for stage, log in made.items() if log.logged},
         warnings=[f"{stage}: {warning}" for stage, log in made.items() for warning in log.warnings],
@@ -89,7 +89,7 @@ def has_its_result(job: Job) -> bool:
     try:
         if job.path is None or (result := read_result(job.path)).key != job.key:
             return False
-        return consulted_by(result).holds(job.origin.world, job.out)
+        return late_inputs_of(result).unchanged(job.provenance.env, job.out)
     except InputError:
         return False
 
@@ -111,5 +111,5 @@ def finish(job: Job, executor: Executor) -> None:
                 f"Another command wrote {job.path} meanwhile, with other settings or code, and that is kept. This"
                 " job's stages are in the cache: run it again with another --out and the same --cache, or with --force."
             )
-    if answers := consulted_by(result).answers:
+    if answers := late_inputs_of(result).answers:
         show_outcome(answers.sheet(executor.command.out), verdict_in_words(result))

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from drasrl_bench.base import JobError, PassingError, file_digest, write_text
 from drasrl_bench.base.locks import locked
-from drasrl_bench.pipeline.consulted import Consulted
+from drasrl_bench.pipeline.late_inputs import LateInputs
 from drasrl_bench.results.files import Series
 
 
@@ -26,8 +26,8 @@ class StageLog(BaseModel):
     logged: dict[str, Series] = {}
     inputs: dict[str, str] = {}
     """A hash of each input's files. One that is made again on another device may differ, under the same key."""
-    consulted: Consulted = Consulted()
-    """With what its inputs consulted."""
+    late_inputs: LateInputs = LateInputs()
+    """Those of its inputs too."""
 
 
 class Manifest(StageLog):
@@ -81,8 +81,6 @@ class Store:
     ) -> Path:
         """The artifact's folder. `make(folder, scratch)` fills a new one."""
         folder, scratch = self.folder(stage, key), self.scratch(stage, key)
-        if self.intact(stage, key, current):
-            return folder
         with self.lock(f"{stage}-{key}", lambda: note("waiting for another command that is making it")) as alone:
             if self.intact(stage, key, current):
                 return folder

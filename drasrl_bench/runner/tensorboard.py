@@ -1,7 +1,7 @@
 """Progress as TensorBoard logs."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from drasrl_bench.training.stage_run import Observer
 
@@ -25,9 +25,6 @@ class TensorBoardObserver(Observer):
     def note(self, text: str) -> None:
         self._inner.note(text)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         if self._writer is not None:
             self._writer.close()

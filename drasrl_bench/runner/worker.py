@@ -14,11 +14,9 @@ from drasrl_bench.envs.parallel import die_with_parent
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.runner.executor import Command, Executor
 from drasrl_bench.runner.failures import explain
-from drasrl_bench.runner.job import Job
+from drasrl_bench.runner.job import Job, Work
 from drasrl_bench.runner.result_files import finish
 from drasrl_bench.training.stage_run import Observer
-
-Work = Node | Job
 
 
 class _PipeObserver(Observer):

@@ -22,7 +22,6 @@ class Cell:
     suite: str
     env: str
     method: str
-    baseline: str | None
     setup: Setup
     seeds: tuple[int, ...]
     """Those to run now."""
@@ -69,9 +68,8 @@ def expand(
             method = suite.methods[column]
             if method.only is None or label in method.only:
                 setup = resolver.setup(method)
-                named = suite.name, label, method.name, method.baseline
                 listing = Listing(suite.seeds, (row, column), suite.headline, suite.description)
-                cells.append(Cell(*named, setup, chosen, listing, method.place))
+                cells.append(Cell(suite.name, label, method.name, setup, chosen, listing, method.place))
     if not cells:
         raise InputError("No job is left: these methods' `only` lists leave out these environments.")
     if not envs and not methods:  # else a setting may be for the jobs that were left out

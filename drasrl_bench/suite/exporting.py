@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from drasrl_bench.base import InputError, safe_name
@@ -11,11 +10,9 @@ from drasrl_bench.suite.loading import Suite
 from drasrl_bench.suite.writing import flatten, layers_of
 
 
-def exported(
-    suite: Suite, uses: Sequence[tuple[str, str, str]], plugins: Sequence[Path]
-) -> tuple[dict[str, Any], dict[str, str]]:
+def exported(suite: Suite, uses: Sequence[tuple[str, str, str]]) -> tuple[dict[str, Any], dict[str, str]]:
     """The copy, and the file name for each set of demonstrations. `uses` holds environment, method and set."""
-    entries, names = flatten(suite, Path()), dict[str, str]()
+    entries, names = flatten(suite), dict[str, str]()
     by_env: dict[str, dict[str, str]] = defaultdict(dict)
     families = {method.name: method.family for method in suite.methods}
     for env, method, key in uses:
@@ -31,12 +28,8 @@ def exported(
             )
 
     methods = {name: method for name, method in entries["methods"].items() if method is not False}
-    layers = [
-        entries,
-        *entries["envs"].values(),
-        *(layer for method in methods.values() for layer in layers_of(method)),
-    ]
-    for layer in filter(None, layers):
+    of_methods = [layer for method in methods.values() for layer in layers_of(method)]
+    for layer in filter(None, [entries, *entries["envs"].values(), *of_methods]):
         # `demos.seed` stays, as it also seeds the unseen episodes; a file has no demonstrator for them to go on from.
         if kept := {key: value for key, value in (layer.pop("demos", None) or {}).items() if key == "seed"}:
             layer["demos"] = kept
@@ -56,6 +49,4 @@ def exported(
                 methods[method]["envs"] = own = methods[method].get("envs") or {}
                 own[env] = own.get(env) or {}
                 point(own[env], name)
-    if len({path.name for path in plugins}) < len(plugins):
-        raise InputError("Two plugin files have one name, and cannot be copied side by side. Rename one.")
-    return entries | ({"plugins": [path.name for path in plugins]} if plugins else {}), names
+    return entries, names

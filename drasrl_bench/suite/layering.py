@@ -1,7 +1,6 @@
 """Laying a job's settings over one another, and checking the outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from drasrl_bench.base.settings import Resolved, Section, typed
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.bounds import bounds_for, may_be_placeholder
+from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import locate, read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
 from drasrl_bench.pipeline.graph import outline
@@ -22,43 +22,37 @@ from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate
 
 
-@dataclass(frozen=True)
-class _Layer:
-    entries: Located
-    of_method: bool = False
-
-
-def _of_a_file(model: type[Section], merged: Located, values: dict[str, Any]) -> dict[str, Any]:
+def _of_a_file(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
     """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
-    name, keys, kept = model.section, list(merged), ("seed", "per_seed", "scores", *model.for_files)
+    keys, kept = list(merged), ("seed", "per_seed", "scores", *ReadOptions.model_fields)
     if values["scores"] not in (None, *FROM_THE_EPISODES):
         if not (file := merged.places["scores"].resolve(values["scores"])).is_file():
             raise InputError(
-                f"{merged.places['scores']}: {name}.scores: there is no file {file}. Give a CSV, or one of"
+                f"{merged.places['scores']}: demos.scores: there is no file {file}. Give a CSV, or one of"
                 f" {', '.join(FROM_THE_EPISODES)}."
             )
         values = values | {"scores": str(file.resolve())}
     if values["path"] is None:
-        for key in model.for_files:
-            if values[key] != model.model_fields[key].default:
-                raise InputError(f"{merged.places[key]}: {name}.{key} is for a file, and there is no {name}.path.")
+        for key, field in ReadOptions.model_fields.items():
+            if values[key] != field.default:
+                raise InputError(f"{merged.places[key]}: demos.{key} is for a file, and there is no demos.path.")
         return values
     place = merged.places["path"]
     if values["per_seed"]:
         raise InputError(
-            f"{merged.places['per_seed']}: {name}.per_seed needs a demonstrator for each seed, but {place} reads one"
-            f" set from a file. Set {name}.path to null, or {name}.per_seed to false."
+            f"{merged.places['per_seed']}: demos.per_seed needs a demonstrator for each seed, but {place} reads one"
+            f" set from a file. Set demos.path to null, or demos.per_seed to false."
         )
     for key in keys[keys.index("path") + 1 :]:
         if key not in kept:
             raise InputError(
-                f"{merged.places[key]}: {name}.{key} is for recording demonstrations, but {place} reads them from a"
-                f" file. To record, set {name}.path to null."
+                f"{merged.places[key]}: demos.{key} is for recording demonstrations, but {place} reads them from a"
+                f" file. To record, set demos.path to null."
             )
     try:
         path = locate(values["path"].strip(), place.folder)
     except InputError as error:
-        raise InputError(f"{place}: {name}.path: {error}") from error
+        raise InputError(f"{place}: demos.path: {error}") from error
     return {"path": str(path.resolve())} | {key: values[key] for key in kept}
 
 
@@ -74,10 +68,10 @@ class Resolver:
         settings = self.resolve(method)
         if (demos := digest(settings["demos"])) not in self._fitted:
             self._fitted[demos] = self._fitted_to(typed(DemosSettings, settings))
-        return Setup(method_of(method.baseline), settings, self._fitted[demos], self._registry)
+        return Setup(method.baseline, method_of(method.baseline), settings, self._fitted[demos], self._registry)
 
     def _fitted_to(self, demos: DemosSettings) -> Environment:
-        """The environment, with `action_bounds` from a file of demonstrations where its own bounds are a token."""
+        """The environment, with `action_bounds` from a file of demonstrations where its own are a placeholder."""
         environment = self._environment
         if not demos.path or environment.spec.action_bounds or not may_be_placeholder(self._spaces):
             return environment
@@ -92,24 +86,23 @@ class Resolver:
 
     def resolve(self, method: MethodEntry) -> Resolved:
         """Every section, used or not: a typo must not wait for the method that uses it."""
-        suite, entries, kind = self._suite, method.entries, "frames" if self._spaces.frames else "vectors"
+        entries, kind = method.entries, "frames" if self._spaces.frames else "vectors"
         own = [entries, entries.section(kind), entries.section("envs").section(self._label), method.swept]
-        layers = [_Layer(entries) for entries in (self._family, suite.entries, suite.envs[self._label])]
-        layers += [*(_Layer(entries, of_method=True) for entries in own), _Layer(suite.overrides)]
-        settings = {
-            name: self._section(SECTIONS[name], layers, method)
-            for name in SECTIONS
-            if any(name in some for some in own)
-        }
+        changed = [name for name in SECTIONS if any(name in layer for layer in own)]
+        settings = {name: self._section(SECTIONS[name], own, method) for name in changed}
         for name in SECTIONS:
             if name not in settings and name not in self._shared:
-                self._shared[name] = self._section(SECTIONS[name], layers, method)
+                self._shared[name] = self._section(SECTIONS[name], own, method)
         return self._shared | settings
 
-    def _section(self, model: type[Section], layers: Sequence[_Layer], method: MethodEntry) -> dict[str, Any]:
+    def _layers(self, own: Sequence[Located]) -> list[Located]:
+        """Each is laid over those before it. `own` are the method's."""
+        return [self._family, self._suite.entries, self._suite.envs[self._label], *own, self._suite.overrides]
+
+    def _section(self, model: type[Section], own: Sequence[Located], method: MethodEntry) -> dict[str, Any]:
         merged, name = Located(), model.section
-        for layer in layers:
-            merged = layer.entries.section(name).over(merged)
+        for layer in self._layers(own):
+            merged = layer.section(name).over(merged)
         ours = merged.only(model.model_fields) if model.plugin_kind else merged
         checked = validate(model, ours, name)
         for key, reason in checked.problems(self._spaces):
@@ -117,11 +110,11 @@ class Resolver:
             raise InputError(f"{place}: in {self._label}, {name}.{key} {reason}.")
         values = checked.model_dump(mode="json")
         if model.plugin_kind:
-            return values | self._of_plugin(model, values[model.plugin_kind], merged, layers, method)
-        return _of_a_file(model, merged, values) if model.for_files else values
+            return values | self._of_plugin(model, values[model.plugin_kind], merged, own, method)
+        return _of_a_file(merged, values) if model is DemosSettings else values
 
     def _of_plugin(
-        self, model: type[Section], chosen: str, merged: Located, layers: Sequence[_Layer], method: MethodEntry
+        self, model: type[Section], chosen: str, merged: Located, own: Sequence[Located], method: MethodEntry
     ) -> dict[str, Any]:
         kind, name = model.plugin_kind, model.section
         assert kind
@@ -133,12 +126,11 @@ class Resolver:
         declared = cls.Config.model_fields
         anyones = {key for other in self._registry.of_kind(kind) for key in other.cls.Config.model_fields}
         theirs = Located(cls.defaults(self._spaces))
-        for layer in layers:
-            if entries := layer.entries.section(name):
-                where = f"under '{name}'" + (f" for the {kind} '{chosen}'" if layer.of_method else "")
-                check_keys(entries, {*model.model_fields, *(declared if layer.of_method else anyones)}, where)
-                for key in entries.keys() & declared:
-                    theirs.put(key, entries[key], entries.places[key])
+        for layer in self._layers(own):
+            of_method = any(layer is one for one in own)
+            where = f"under '{name}'" + (f" for the {kind} '{chosen}'" if of_method else "")
+            check_keys(layer.section(name), {*model.model_fields, *(declared if of_method else anyones)}, where)
+            theirs.take(layer.section(name), declared)
         return validate(cls.Config, theirs, name, place).model_dump(mode="json")
 
 
@@ -147,10 +139,10 @@ def require_effect(overrides: Located, setups: Sequence[Setup]) -> None:
     takers: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
     for setup in setups if overrides.keys() & SECTIONS else ():
         try:
-            steps = outline(setup).values()
+            stages = outline(setup).values()
         except InputError:  # the plan will refuse this job, and say which it is
             return
-        for name in {"compute", *(section for step in steps for section in step.sections)}:
+        for name in {"compute", *(slot.source for slots in stages for slot in slots if not slot.is_input)}:
             takers[name].append(setup.settings[name])
     for name, model in SECTIONS.items():
         for key, value in (entries := overrides.section(name)).items():

@@ -200,17 +200,14 @@ def structure(entries: Located, path: Path, assignments: Assignments = ()) -> Su
     for assignment in read_assignments("--set", assignments):
         check_keys(assignment, _SET, "for --set")
         overrides = _expand_unseen(assignment).over(overrides)
-    merged, head = overrides.over(entries), Located({"name": path.stem})
-    for key in merged.keys() & _Head.model_fields:
-        head.put(key, merged[key], merged.places[key])
-    checked = validate(_Head, head, "")
+    merged = overrides.over(entries)
+    checked = validate(_Head, Located({"name": path.stem}).take(merged, _Head.model_fields), "")
 
     envs, listed = _present(entries, "envs", _ENV, f"{path}:1"), _present(entries, "methods", _METHOD, f"{path}:1")
     methods: list[MethodEntry] = []
     for method in listed:
         room = MAX_JOBS // (len(envs) * len(checked.seeds)) - len(methods)
         methods += _methods(method, listed[method], listed.places[method], list(entries.section("envs")), room)
-    for method in listed:
         for key in sweeps.swept_keys(listed[method].section("sweep")):
             section, _, setting = key.partition(".")
             if setting in overrides.section(section):

@@ -80,11 +80,14 @@ class Located(dict[str, Any]):
         return value
 
     def only(self, keys: Collection[str]) -> "Located":
-        kept = Located()
-        for key in self:
-            if key in keys:
-                kept.put(key, self[key], self.places[key])
-        return kept
+        return Located().take(self, keys)
+
+    def take(self, source: "Located", keys: Collection[str] | None = None) -> "Located":
+        """Put these keys of `source` here, or all of them, each in place of what was here."""
+        for key in source:
+            if keys is None or key in keys:
+                self.put(key, source[key], source.places[key])
+        return self
 
     def over(self, base: "Located") -> "Located":
         """`base` with these entries laid over it, mapping by mapping."""
@@ -174,15 +177,12 @@ class _Reader:
                 for source in reversed(value if isinstance(value, list) else [value]):
                     if not isinstance(source, Located):
                         raise InputError(f"{place}: << merges mappings, not {_brief(source)}.")
-                    for name in source:
-                        merged.put(name, source[name], source.places[name])
+                    merged.take(source)
             elif key in own:
                 raise InputError(f"{place}: the key '{key}' is given twice; the first is at {own.places[key]}.")
             else:
                 own.put(key, value, place)
-        for key in own:
-            merged.put(key, own[key], own.places[key])
-        return merged
+        return merged.take(own)
 
 
 def read_yaml(path: Path) -> Located:
@@ -238,7 +238,6 @@ def located(value: Any, place: Place) -> Any:
 
 def read_assignments(flag: str, assignments: Assignments) -> list[Located]:
     if not isinstance(assignments, Mapping):
-        return [
-            read_assignment(flag, text) for text in ([assignments] if isinstance(assignments, str) else assignments)
-        ]
+        texts = [assignments] if isinstance(assignments, str) else assignments
+        return [read_assignment(flag, text) for text in texts]
     return [nest(key, located(value, place := Place(f"{flag} {key}")), place) for key, value in assignments.items()]

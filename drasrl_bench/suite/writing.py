@@ -1,7 +1,7 @@
 """Writing a loaded suite out again, as one file that stands on its own."""
 
-import os
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,32 +21,39 @@ _Dumper.add_implicit_resolver(
 )
 
 
-def as_yaml(entries: dict[str, Any]) -> str:
-    return yaml.dump(entries, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+def as_yaml(entries: dict[str, Any], heading: str, plugins: Sequence[str], name: Callable[[Path], str]) -> bytes:
+    """A flattened suite as a file. `name` says how that is to refer to each file of demonstrations or scores."""
+
+    def named(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: named(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(named, value))
+        return name(value) if isinstance(value, Path) else value
+
+    values = named(entries) | ({"plugins": list(plugins)} if plugins else {})
+    text = yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return f"# {heading}\n{text}".encode()
 
 
-def _seen_from(folder: Path | None, path: Path) -> str:
-    return os.path.relpath(path.resolve(), folder.resolve()) if folder else str(path.resolve())
-
-
-def _rebased(entries: Any, folder: Path | None) -> Any:
-    """Plain values, with each path under `demos` made relative to `folder`, or without one absolute."""
+def _with_paths(entries: Any) -> Any:
+    """Plain values, with an absolute Path for each file that `demos` names."""
     if not isinstance(entries, Located):
         return plain(entries)
-    values = {str(key): plain(value) if key == "kwargs" else _rebased(value, folder) for key, value in entries.items()}
+    values = {str(key): plain(value) if key == "kwargs" else _with_paths(value) for key, value in entries.items()}
     demos, sweep = (entries[key] if isinstance(entries.get(key), Located) else Located() for key in ("demos", "sweep"))
 
-    def moved(key: str, name: Any, place: Place) -> Any:
+    def found(key: str, name: Any, place: Place) -> Any:
         if not isinstance(name, str) or (key == "scores" and name in FROM_THE_EPISODES):
             return name
         path = place.resolve(name)  # where there is no such file, it is a Minari id
-        return _seen_from(folder, path) if path.exists() else name
+        return path.resolve() if path.exists() else name
 
     for key in ("path", "scores"):
         if key in demos:
-            values["demos"][key] = moved(key, values["demos"][key], demos.places[key])
+            values["demos"][key] = found(key, values["demos"][key], demos.places[key])
         if isinstance(names := sweep.get(swept := f"demos.{key}"), list):
-            values["sweep"][swept] = [moved(key, name, sweep.places[swept]) for name in names]
+            values["sweep"][swept] = [found(key, name, sweep.places[swept]) for name in names]
     return values
 
 
@@ -67,9 +74,9 @@ def layers_of(method: dict[str, Any]) -> list[dict[str, Any]]:
     return [method, *filter(None, [*map(method.get, KINDS), *(method.get("envs") or {}).values()])]
 
 
-def flatten(suite: Suite, folder: Path | None) -> dict[str, Any]:
-    """The suite for a file in `folder`, with what it extends and what `--set` changed written in."""
-    entries, overrides = {"name": suite.name} | _rebased(suite.entries, folder), _rebased(suite.overrides, folder)
+def flatten(suite: Suite) -> dict[str, Any]:
+    """The suite with what it extends and what `--set` changed written in."""
+    entries, overrides = {"name": suite.name} | _with_paths(suite.entries), _with_paths(suite.overrides)
     of_envs = {key: overrides.pop(key) for key in ENV_KEYS if key in overrides}
     _lay(entries, overrides, only_over=False)
     for group in ("envs", "methods"):
@@ -80,6 +87,4 @@ def flatten(suite: Suite, folder: Path | None) -> dict[str, Any]:
     for method in filter(None, entries["methods"].values()):
         for layer in layers_of(method):
             _lay(layer, overrides, only_over=True)
-    if suite.plugins:
-        entries["plugins"] = [_seen_from(folder, path) for path in suite.plugins]
     return entries

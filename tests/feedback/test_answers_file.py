@@ -9,7 +9,7 @@ import pytest
 
 from drasrl_bench.base import InputError
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
-from drasrl_bench.pipeline.consulted import UsedAnswers
+from drasrl_bench.pipeline.late_inputs import UsedAnswers
 from support import ROOT
 
 STORED = ROOT / "tests/stored/answers-1/answers.csv"

@@ -96,14 +96,14 @@ def test_an_edit_of_our_own_code_changes_the_keys_that_run_it_and_splits_no_tabl
         return parsed(path, time)
 
     suite, parsed = tiny_suite(), sources._parsed
-    origin = (before := plan_of(suite).jobs[0]).origin
-    fields = {"code": origin.code, "sources": origin.sources, "behaviour": origin.world.fingerprint.key}
+    provenance = (before := plan_of(suite).jobs[0]).provenance
+    fields = {"code": provenance.code, "sources": provenance.sources, "behaviour": provenance.env.fingerprint.key}
     made_up_result("DRASRL", env="Cart", suite="tiny", settings={}, **fields)
     monkeypatch.setattr(sources, "_parsed", parsed_as_edited)
     monkeypatch.setattr(Stage, "source", classmethod(Stage.source.__wrapped__))
     after = (plan := plan_of(suite)).jobs[0]
     assert [stage for stage, node in after.nodes.items() if node.key != before.nodes[stage].key] == redone.split()
-    assert after.origin.code == origin.code
+    assert after.provenance.code == provenance.code
     assert any("other code of the plugin" in conflict for conflict in plan.conflicts) == ("reward" in redone)
 
 
@@ -163,7 +163,7 @@ def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key():
         executor.ensure(node)
     with pytest.raises(JobError, match="is not what it was"):
         executor.ensure(
-            dataclasses.replace(node, files={}, world=dataclasses.replace(node.world, version="an earlier one"))
+            dataclasses.replace(node, files={}, env=dataclasses.replace(node.env, version="an earlier one"))
         )
 
 

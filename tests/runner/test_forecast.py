@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from drasrl_bench.pipeline.costs import Cost, Rehearsal
+from drasrl_bench.pipeline.costs import Cost, CostEstimator
 from drasrl_bench.pipeline.recorded import recorded
 from drasrl_bench.results.groups import group
 from drasrl_bench.results.verdict import below_their_clones
@@ -36,7 +36,7 @@ def test_a_learners_loop_and_its_own_rl_are_counted_without_being_run():
     plan = plan_of(tiny_suite(f"plugins: [{write('slow.py', SLOW)}]"), "reward.learner=slow")
     executor = Executor(Command(Path("r"), Path("c"), (Path("slow.py"),), "cpu", time.time()), Observer())
     task = executor.task(plan.jobs[0].nodes["reward"], Path(), Path())
-    cost = Rehearsal(task).cost(task)
+    cost = CostEstimator(task).cost(task)
     assert cost.steps == 70_000 and 1000 < cost.seconds < 3000
 
 

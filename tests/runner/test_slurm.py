@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from drasrl_bench.runner.ledger import Ledger, queued
+from drasrl_bench.runner.submissions import Submissions, queued
 from support import start, tiny_suite, wait_until
 
 pytestmark = pytest.mark.slurm
@@ -31,9 +31,9 @@ def test_smoke_gives_the_same_table_as_locally_with_a_task_requeued_at_its_time_
         "--jobs",
         "2",
     ]
-    ledger, first = Ledger(Path("cluster/.cache")), start(*on_slurm)
+    submissions, first = Submissions(Path("cluster/.cache")), start(*on_slurm)
     assert next(line for line in first.stderr if "Submitted" in line).startswith("Submitted 14 tasks; 0 were")
-    ids = ledger.ids()
+    ids = submissions.ids()
     first.kill()
     first.communicate()
     second = start(*on_slurm)
@@ -44,8 +44,8 @@ def test_smoke_gives_the_same_table_as_locally_with_a_task_requeued_at_its_time_
     subprocess.run(["scancel", "--signal=USR2", *running], check=True)
 
     _, err = second.communicate(timeout=1500)
-    assert second.returncode == 0 and "Submitted 0 tasks" in err and ledger.ids() == ids, err
-    logs = "".join(path.read_text() for path in ledger.folder.glob("logs/*.out"))
+    assert second.returncode == 0 and "Submitted 0 tasks" in err and submissions.ids() == ids, err
+    logs = "".join(path.read_text() for path in submissions.folder.glob("logs/*.out"))
     assert "Requeued job" in logs and "going on from its checkpoint" in logs and "set-up line" in logs
     assert "waiting for another command" not in logs
     assert figures(cli, "cluster") == figures(cli, "local")

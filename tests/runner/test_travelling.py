@@ -77,3 +77,33 @@ def test_plugins_of_one_name_and_swept_demonstrations_travel_too(cli):
         for out in ("results", "again")
     )
     assert len(then) == 2 and then == now
+
+
+LATE = """
+from pathlib import Path
+import gymnasium as gym
+from drasrl_bench.envs.toy import Cart
+
+class Late(Cart):
+    time = 0
+    def reset(self, **options):
+        self.time = 0
+        return super().reset(**options)
+    def step(self, action):
+        self.time += 1
+        for name in ("gain.txt", ".key") if self.time == 48 else ():  # beyond the few steps of a fingerprint
+            Path(__file__).with_name(name).read_text()
+        return super().step(action)
+
+gym.register("Late-v0", Late, max_episode_steps=50)
+"""
+
+
+def test_a_file_that_is_first_opened_late_is_copied_too_and_a_hidden_one_is_named():
+    write("work/late.py", LATE), write("work/gain.txt", "2"), write("work/.key", "secret")
+    write("work/tiny.yaml", TINY)
+    methods = "methods: {DRASRL: false, BC: {baseline: bc}}"
+    write("work/s.yaml", f"extends: tiny.yaml\nenvs: {{Cart: {{id: 'late:Late-v0'}}}}\n{methods}")
+    assert run("work/s.yaml").count(".key is not copied") == 1
+    (kept,) = Path("results/s").glob("as-run*")
+    assert sorted(file.name for file in kept.iterdir()) == ["gain.txt", "late.py", "suite.yaml"]

@@ -65,10 +65,8 @@ def _distance_charts(found: probes.Distances, first_length: int, edge: float) ->
     spread.ecdf(found.usual, color=GREY, linestyle="--", label="training, to other episodes")
     spread.ecdf(found.policy, color=BLUE, label="the policy")
     spread.figure.legend(loc="outside lower center", ncols=2)
-    along, first = (
-        _chart(title="Along the policy's episode", xlabel="step", ylabel="distance"),
-        found.steps < first_length,
-    )
+    along = _chart(title="Along the policy's episode", xlabel="step", ylabel="distance")
+    first = found.steps < first_length
     along.plot(found.steps[first], found.policy[first], color=BLUE, linewidth=1)
     along.axhline(edge, color=GREY, linestyle="--", label=f"{BEYOND}% of training states lie within this")
     along.set_ylim(bottom=0)

@@ -11,19 +11,19 @@ from drasrl_bench.results.files import read_result
 from drasrl_bench.results.summary import Summary, summarize
 from drasrl_bench.runner.job import Job
 from drasrl_bench.runner.plan import Plan
-from drasrl_bench.runner.status import KEPT, spoilt_models
+from drasrl_bench.runner.status import KEPT, damaged_models
 
 
 def _models(job: Job) -> dict[str, bytes]:
     assert job.path
     result = read_result(job.path)
-    for file in spoilt_models(job.path, result):
+    for file in damaged_models(job.path, result):
         raise InputError(f"{file} is damaged or gone. Give --force to make it again.")
     return {name: (job.path.with_suffix("") / name).read_bytes() for name in result.files}
 
 
 @dataclass(frozen=True)
-class Folder:
+class OutputFolder:
     path: Path
     force: bool
 
@@ -45,7 +45,7 @@ class Folder:
         if (
             earlier
             and not plan.conflicts
-            and (earlier.recipe != plan.jobs[0].origin.recipe or not seeds >= set(earlier.seeds))
+            and (earlier.recipe != plan.jobs[0].provenance.recipe or not seeds >= set(earlier.seeds))
         ):
             raise InputError(
                 f"{self.path} holds the models of another run: of another environment, learner, demonstrations or"

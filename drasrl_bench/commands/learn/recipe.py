@@ -8,18 +8,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drasrl_bench.base import InputError, Location, bundled, writing
 from drasrl_bench.commands.arguments import several
 from drasrl_bench.episodes.options import parse_map
+from drasrl_bench.episodes.scores import as_scores
 from drasrl_bench.suite.loading import Suite, structure
 from drasrl_bench.suite.located import Assignments, Located, Place, located, nest, read_assignments, read_yaml
 from drasrl_bench.suite.writing import as_yaml, flatten
 
-ARRAYS = "demos.npz"
-_HEADING = (
-    "# Written by `drasrl-bench learn`. `drasrl-bench run` takes it, and leaves the models and summary here alone.\n"
-)
+_HEADING = "Written by `drasrl-bench learn`. `drasrl-bench run` takes it, and leaves the models and summary here alone."
 
 
 def _named_arrays(arrays: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
@@ -40,26 +39,31 @@ def _named_arrays(arrays: Mapping[str, Any], prefix: str = "") -> Iterator[tuple
 
 
 @contextmanager
-def as_a_file(demos: Location | Mapping[str, Any]) -> Iterator[tuple[str, bytes | None]]:
-    """Its path and, if it was made from arrays, its bytes. Arrays thus get the very checks that a file does."""
-    if isinstance(demos, str | os.PathLike):
-        yield os.fspath(demos), None
-        return
-    if not isinstance(demos, Mapping):
-        raise InputError(
-            f"demos: give a path, or a dict of arrays such as observations and actions, not a {type(demos).__name__}."
-        )
-    with TemporaryDirectory() as folder:
-        file, arrays = (
-            Path(folder, ARRAYS).resolve(),
-            dict[str, Any](sorted(_named_arrays(demos), key=lambda pair: pair[0])),
-        )
-        with writing(file):
-            np.savez_compressed(file, **arrays)
+def as_files(
+    demos: Location | Mapping[str, Any], scores: Location | ArrayLike | None
+) -> Iterator[tuple[str, str | None, list[Path]]]:
+    """The path of each, and the temporary files among them. Arrays thus get the very checks that a file does."""
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        if isinstance(demos, Mapping):
+            arrays, demos = dict[str, Any](sorted(_named_arrays(demos), key=lambda pair: pair[0])), folder / "demos.npz"
+            with writing(demos):
+                np.savez_compressed(demos, **arrays)
+        elif not isinstance(demos, str | os.PathLike):
+            raise InputError(
+                f"demos: give a path, or a dict of arrays such as observations and actions, not a"
+                f" {type(demos).__name__}."
+            )
+        if not isinstance(scores, str | os.PathLike | None):
+            values, scores = as_scores(scores, "scores: "), folder / "scores.npy"
+            np.save(scores, values)
+        made = sorted(folder.iterdir())
         try:
-            yield str(file), file.read_bytes()
+            yield os.fspath(demos), os.fspath(scores) if scores else None, made
         except InputError as error:
-            raise InputError(str(error).replace(str(file), "demos")) from None
+            for file in made:  # the message is to name the argument
+                error.args = (str(error).replace(str(file), file.stem),)
+            raise
 
 
 def suite_for(
@@ -99,10 +103,10 @@ def suite_for(
     return suite
 
 
-def written_suite(suite: Suite, out: Path, plugins: Sequence[Path], from_arrays: bool) -> bytes:
-    written: dict[str, Any] = flatten(suite, out) | (
-        {"plugins": [os.path.relpath(path, out) for path in plugins]} if plugins else {}
-    )
-    for entry in written["envs"].values() if from_arrays else ():
-        entry["demos"]["path"] = ARRAYS
-    return (_HEADING + as_yaml(written)).encode()
+def written_suite(suite: Suite, out: Path, plugins: Sequence[Path], made: Sequence[Path]) -> bytes:
+    """For a file in `out`, where the files that were `made` from arrays go too."""
+
+    def name(path: Path) -> str:
+        return path.name if path in made else os.path.relpath(path, out.resolve())
+
+    return as_yaml(flatten(suite), _HEADING, [os.path.relpath(path, out) for path in plugins], name)

@@ -16,7 +16,7 @@ from drasrl_bench.base.settings import Count, Section, Seed, Steps
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.checks import require_sound
-from drasrl_bench.episodes.collect import play, random_actor
+from drasrl_bench.episodes.collect import random_actor
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES, read_scores, scores_of
@@ -34,7 +34,7 @@ OVERSHOOTS = 12
 
 
 class DemosSettings(ReadOptions, Section):
-    section, for_files = "demos", tuple(ReadOptions.model_fields)
+    section = "demos"
 
     path: str | None = None
     """Demonstrations to read, relative to the suite. It replaces the keys for recording, which may not follow it."""
@@ -98,7 +98,7 @@ class Demos(Output):
         return self.model_dump(exclude={"clip"}) | clip_of("demonstrator", self.clip)
 
 
-class _Watch:
+class _TargetSearch:
     """Records a set of episodes every so often while the demonstrator trains, until one is on target."""
 
     def __init__(self, task: Task, settings: DemosSettings, policy: Policy, attempt: int, floor: float) -> None:
@@ -149,7 +149,7 @@ def _demonstrate(task: Task, settings: DemosSettings, floor: float | None) -> tu
                 train_agent(backend, policy, Problem(task.environment), run)
                 recording, steps = task.record(policy, settings.count, task.rng("record")), settings.steps
                 break
-            watch = run.parts["watch"] = _Watch(task, settings, policy, attempt, floor)
+            watch = run.parts["watch"] = _TargetSearch(task, settings, policy, attempt, floor)
             train_agent(backend, policy, Problem(task.environment), run, watch)
             if watch.found:
                 recording, steps = watch.found, watch.steps
@@ -203,13 +203,12 @@ class DemosStage(Stage):
 
     def make(self, task: Task) -> Demos:
         settings, environment, rng = self.settings, task.environment, task.rng("random")
-        if task.node.world.fingerprint.behaviour is None:
+        if task.node.env.fingerprint.behaviour is None:
             task.warn(
                 "the environment plays differently each time from one seed, so results do not repeat, and an edit is"
                 " told from its files alone. Draw its random numbers from self.np_random."
             )
-        act, threads = random_actor(environment.spaces, rng), task.machine.simulator_threads
-        floor = mean(play(environment, act, RANDOM_EPISODES, rng, threads=threads, frames="dropped").returns)
+        floor = mean(task.play(random_actor(environment.spaces, rng), RANDOM_EPISODES, rng, frames="dropped").returns)
         if settings.path:
             task.logbook.warnings += require_sound(Path(settings.path), environment, settings)
             read, steps = read_demos(Path(settings.path), environment, settings), None

@@ -10,7 +10,6 @@ from pydantic import Field
 from drasrl_bench.api import Policy
 from drasrl_bench.base.settings import Count, Paper, Section
 from drasrl_bench.envs.base import Clip
-from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.pipeline.measures import clip_of, played
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
@@ -73,13 +72,11 @@ class EvaluationStage(Stage):
         settings, rng = self.settings, None if self.settings.deterministic else task.rng("actions")
 
         def more(count: int, noise: float) -> Recording:
-            return play(
-                task.environment,
+            return task.play(
                 lambda observations: policy.act(observations, rng),
                 count,
                 run.rng,
                 noise_levels=np.full(count, noise) if noise else None,
-                threads=task.machine.simulator_threads,
                 frames="dropped",
                 keep_info=True,
                 progress=lambda done, total: run.report(done, total, "episodes"),

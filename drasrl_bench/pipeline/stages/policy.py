@@ -1,12 +1,11 @@
 """`policy`: a policy, by an RL backend, on the shaped learned reward or on a baseline's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.api import Judged, Policy, RewardModel
+from drasrl_bench.api import Policy, RewardModel
 from drasrl_bench.base import InputError, JobError
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
@@ -36,8 +35,6 @@ from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
 from drasrl_bench.training.shaping import ShapingSettings, fixes_the_zero
 from drasrl_bench.training.stage_run import PluginRun, StageRun
-
-Judging = Callable[[], Judged | None]
 
 
 class TrainedPolicy(Output):
@@ -75,10 +72,10 @@ class PolicyStage(Stage):
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
-        needs, from_the_clone = setup.backend(PolicySettings).needs, setup.section(PolicySettings).init == "bc"
+        needs, from_the_clone = setup.backend.needs, setup.section(PolicySettings).init == "bc"
         used = {*needs, *["clone", "ranked"] * from_the_clone}
         if not setup.method.reward:
-            learner, judge = setup.learner(RewardSettings), setup.section(FeedbackSettings).judge
+            learner, judge = setup.learner, setup.section(FeedbackSettings).judge
             if judge and not ("judged" in learner.needs and has_rounds(setup)):
                 raise InputError(
                     f"the learner '{learner.name}' takes no feedback: it would need `judged` among its needs, and an"
@@ -116,12 +113,10 @@ class PolicyStage(Stage):
             recordings["ranked"] = self.ranked.recording()
         return recordings
 
-    def _learned(
-        self, task: Task, model: RewardModel, run: StageRun, queries: QuerySchedule | None
-    ) -> tuple[Problem, Judging]:
+    def _learned(self, task: Task, model: RewardModel, run: StageRun, queries: QuerySchedule | None) -> Problem:
         assert self.shaping and self.ranked and self.reward
-        corrected = bool(
-            self.learner or self.reward.scored or self.reward.shaping(self.shaping, self.ranked).offset < 0
+        corrected = (
+            bool(self.learner or self.reward.scored) or self.reward.shaping(self.shaping, self.ranked).offset < 0
         )
         weights = self.caution.weights(corrected) if self.caution else (0, 0)
         # Running statistics would move the scale that a penalty's weight is on.
@@ -130,22 +125,19 @@ class PolicyStage(Stage):
         problem = Problem(task.environment, reward, recordings=self._recordings(task))
         if self.clone and any(weights):
             clone = task.load(self.clone.policy, run)
-            problem = replace(
-                problem, cloning=add_caution(reward, weights, clone, ranked.episodes(), task.rng("doubt"))
-            )
+            cloning = add_caution(reward, weights, clone, ranked.episodes(), task.rng("doubt"))
+            problem = replace(problem, cloning=cloning)
         if self.learner and self.demos:
             sources = learner_sources(task, self.demos, ranked)
             judged = queries.judged if queries else sources["judged"]
             reshape = sampled_shaping(settings, ranked.ending_sign, ranked.noisy_episodes, judged)
-            return replace(
-                problem, rounds=Rounds(task.learner(), sources, reshape, run, task.rng("update"), queries)
-            ), judged
+            return replace(problem, rounds=Rounds(task.learner(), sources, reshape, run, task.rng("update"), queries))
         if reward.shaping.deviation < 1e-8:
             raise JobError(
                 "The learned reward is the same at every step, so RL would have nothing to go by. Check that the"
                 " learner trains, or choose the baseline constant-reward if that is what you want."
             )
-        return problem, lambda: None
+        return problem
 
     def make(self, task: Task) -> TrainedPolicy:
         if not (self.feedback and self.demos and self.ranked):
@@ -162,20 +154,17 @@ class PolicyStage(Stage):
             self._start_from_the_clone(task, policy, preparing)
         model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
-        run.parts |= {"inquiry": queries} if queries else {}
-        judged: Judging
+        run.parts |= {"queries": queries} if queries else {}
         if task.rule:
-            problem, judged = (
-                Problem(task.environment, task.rule, recordings=self._recordings(task)),
-                lambda: None,
-            )
+            problem = Problem(task.environment, task.rule, recordings=self._recordings(task))
         else:
-            problem, judged = self._learned(task, model, run, queries)
+            problem = self._learned(task, model, run, queries)
         curve = train_agent(backend, policy, problem, run)
         if queries and self.clone:
             queries.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
-        zero_known, feedback = fixes_the_zero(judged()), queries.report() if queries else None
-        if queries and not judged():
+        zero_known = fixes_the_zero(queries.judged()) if queries else bool(self.reward and self.reward.zero_known)
+        feedback = queries.report() if queries else None
+        if queries and not queries.judged():
             task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)
         if self.reward and self.ranked and isinstance(problem.reward, TrainingReward):

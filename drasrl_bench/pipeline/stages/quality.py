@@ -84,10 +84,7 @@ class QualityStage(Stage):
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
-        used = {
-            "unseen": setup.section(UnseenSettings).enabled,
-            "trained": has_rounds(setup),
-        }
+        used = {"unseen": setup.section(UnseenSettings).enabled, "trained": has_rounds(setup)}
         return {field for field in used if not used[field]}
 
     def _probe(self, task: Task, model: RewardModel, shaping: Shaping) -> dict[str, float]:
@@ -127,17 +124,10 @@ class QualityStage(Stage):
         return Labelled(learned_steps, shaped, true_steps, clipped, length, unseen)
 
     def make(self, task: Task) -> MeasuredReward:
-        run, reward, count = (
-            task.run(),
-            self.trained.last_reward if self.trained else self.first,
-            self.settings.embedding,
-        )
+        run, count, spaces = task.run(), self.settings.embedding, task.environment.spaces
+        reward = self.trained.last_reward if self.trained else self.first
         model, shaping = task.load(reward.model, run), reward.shaping(self.shaping, self.ranked)
-        kept = (
-            with_shaping(reward.model, model)
-            if self.trained
-            else TrainingReward(model, task.environment.spaces, shaping)
-        )
+        kept = with_shaping(reward.model, model) if self.trained else TrainingReward(model, spaces, shaping)
         save_shaped(reward.model, task.folder / "reward.safetensors", kept)
         measured: dict[str, Any] = {
             "embedding": _embedding(model, self.ranked.noisy_episodes(), count, run.rng) if count else None,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +11,7 @@ from drasrl_bench.base.settings import Count, Paper, Section
 from drasrl_bench.envs.base import Act, Clip
 from drasrl_bench.envs.spaces import Spaces, blank
 from drasrl_bench.episodes import npz
-from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, play, random_actor
+from drasrl_bench.episodes.collect import Noise, holding_actor, idle_actor, random_actor
 from drasrl_bench.episodes.resting import find_rest
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.pipeline.measures import clip_of, played
@@ -149,29 +148,25 @@ class RankedStage(Stage):
     clone: Cloned
 
     def _keeping_still(self, task: Task, rest: Act, limit: int) -> Iterator[Recording]:
-        settings, spaces, threads = self.settings, task.environment.spaces, task.machine.simulator_threads
-        played_still = partial(play, task.environment, threads=threads, time_limit=limit, frames="whole", sees="first")
+        settings, spaces = self.settings, task.environment.spaces
         for name, act, count in (
             ("idle", rest, settings.idle_episodes),
             ("held", holding_actor(spaces, task.rng("holding"), rest), settings.held_episodes),
         ):
             if count:
-                kept = played_still(act, count, task.rng(name))
+                kept = task.play(act, count, task.rng(name), time_limit=limit, frames="whole", sees="first")
                 levels, still = np.full(count, settings.idle_level), np.ones(count, dtype=bool)
                 yield replace(kept, episodes=replace(kept.episodes, noise_levels=levels, still=still))
 
     def make(self, task: Task) -> Ranked:
         settings, environment, run = self.settings, task.environment, task.run()
-        spaces, threads = environment.spaces, task.machine.simulator_threads
-        levels = np.repeat(settings.noise_levels, settings.episodes)
-        noisy = play(
-            environment,
+        spaces, levels = environment.spaces, np.repeat(settings.noise_levels, settings.episodes)
+        noisy = task.play(
             task.load(self.clone.policy, run).act,
             len(levels),
             run.rng,
             noise_levels=levels,
             noise=settings.noise,
-            threads=threads,
             frames="whole",
             progress=lambda done, total: run.report(done, total, "episodes"),
         )
@@ -189,7 +184,7 @@ class RankedStage(Stage):
         npz.save(task.folder / "episodes.npz", Recording.join([noisy, *self._keeping_still(task, rest, limit)]))
         for name, act in (("idle", rest), ("random", random_actor(spaces, rng))):
             with environment.counter.paused():
-                probe = play(environment, act, PROBE_EPISODES, rng, threads=threads, time_limit=longest, sees="first")
+                probe = task.play(act, PROBE_EPISODES, rng, time_limit=longest, sees="first")
             npz.save(task.folder / f"{name}.npz", probe)
 
         returns = noisy.returns

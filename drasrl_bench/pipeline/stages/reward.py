@@ -75,23 +75,20 @@ def learner_sources(task: Task, demos: Demos, ranked: Ranked) -> Sources:
 
 
 def has_rounds(setup: Setup) -> bool:
-    return setup.learner(RewardSettings).updates_in_rounds(with_a_judge=bool(setup.section(FeedbackSettings).judge))
+    return setup.learner.updates_in_rounds(with_a_judge=bool(setup.section(FeedbackSettings).judge))
 
 
 def require_relabelling(setup: Setup) -> None:
-    if (backend := setup.backend(PolicySettings)).replay == "fixed":
+    if setup.backend.replay == "fixed":
         raise InputError(
-            f"the learner '{setup.learner(RewardSettings).name}' changes its reward during RL, and the backend"
-            f" '{backend.name}' would go on replaying the old rewards. Choose another policy.backend."
+            f"the learner '{setup.learner.name}' changes its reward during RL, and the backend"
+            f" '{setup.backend.name}' would go on replaying the old rewards. Choose another policy.backend."
         )
 
 
 def _require_an_order(setup: Setup) -> None:
-    learner = setup.learner(RewardSettings)
-    if set(learner.needs) != {"judged"}:
-        return
-    demos = setup.section(DemosSettings)
-    if demos.scores or setup.section(FeedbackSettings).judge:
+    learner, demos = setup.learner, setup.section(DemosSettings)
+    if set(learner.needs) != {"judged"} or demos.scores or setup.section(FeedbackSettings).judge:
         return
     read = read_demos(Path(demos.path), setup.environment, demos) if demos.path else None
     if read is None or read.scores is None or not np.nanmax(read.scores) > np.nanmin(read.scores):
@@ -114,16 +111,15 @@ class RewardStage(Stage):
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
         _require_an_order(setup)
-        if "trainer" not in setup.learner(RewardSettings).needs:
+        if "trainer" not in setup.learner.needs:
             return {"shaping", "backend"}
         require_relabelling(setup)
         return set()
 
     @classmethod
     def check(cls, setup: Setup) -> list[str]:
-        learner = setup.learner(RewardSettings)
-        unused = setup.section(DemosSettings).scores and "judged" not in learner.needs
-        return [_NO_SCORES.format(learner.name)] if unused else []
+        unused = setup.section(DemosSettings).scores and "judged" not in setup.learner.needs
+        return [_NO_SCORES.format(setup.learner.name)] if unused else []
 
     def make(self, task: Task) -> SavedReward:
         learner, run, ranked = task.learner(), task.run(), self.ranked

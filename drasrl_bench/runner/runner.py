@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from drasrl_bench.base import InputError, counted, make_folder, printable, require, say, some
+from drasrl_bench.base import InputError, JobsFailed, counted, make_folder, printable, require, say, some
 from drasrl_bench.base.transactions import exclusively, recover
 from drasrl_bench.feedback.answers import read_answers
 from drasrl_bench.feedback.settings import FeedbackSettings
@@ -15,12 +15,12 @@ from drasrl_bench.results.rendering import print_rich
 from drasrl_bench.runner.devices import check_device, default_jobs, usable_cores
 from drasrl_bench.runner.executor import Command
 from drasrl_bench.runner.forecast import Forecast, is_long, measure
-from drasrl_bench.runner.in_process import run_in_process
 from drasrl_bench.runner.inventory import in_use
 from drasrl_bench.runner.job import Job
-from drasrl_bench.runner.local import Scheduler
+from drasrl_bench.runner.local import run_in_process, run_in_workers
 from drasrl_bench.runner.plan import Plan, make_plan
 from drasrl_bench.runner.progress import Display
+from drasrl_bench.runner.schedule import Schedule
 from drasrl_bench.runner.slurm import run_on_slurm
 from drasrl_bench.runner.store import Store
 from drasrl_bench.suite.cells import Cell
@@ -28,7 +28,8 @@ from drasrl_bench.suite.slurm_settings import SlurmSettings
 
 
 @dataclass(frozen=True)
-class Launch:
+class Runner:
+    registry: Registry
     out: Path
     cache: Path | None = None
     jobs: int | None = None
@@ -42,7 +43,7 @@ class Launch:
     def store(self) -> Store:
         return Store(self.cache or self.out / ".cache")
 
-    def plan(self, cells: Sequence[Cell], registry: Registry) -> Plan:
+    def plan(self, cells: Sequence[Cell]) -> Plan:
         if self.out.is_file():
             raise InputError(f"--out {self.out}: this is a file, and must be a folder.")
         if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
@@ -61,31 +62,30 @@ class Launch:
             require("tensorboard", "tensorboard")
         recover(self.out)
         plan = make_plan(cells, self.store, self.out, self.until, self.force)
-        for note in [*registry.problems, *dict.fromkeys(plan.notes)]:
+        for note in [*self.registry.problems, *dict.fromkeys(plan.notes)]:
             say(note)
         return plan
 
-    def _command(self, registry: Registry) -> Command:
+    def _command(self) -> Command:
         paths = self.out.resolve(), self.store.root.resolve()
-        return Command(*paths, registry.files, self.device, time.time(), debug=self.debug)
+        return Command(*paths, self.registry.files, self.device, time.time(), debug=self.debug)
 
     def _workers(self, plan: Plan) -> int:
-        origins = [job.origin for job in plan.pending]
-        threads = max(origin.settings["compute"]["threads"] for origin in origins)
-        return self.jobs or default_jobs(self.device, any(origin.world.frames for origin in origins), threads)
+        threads = max(job.provenance.settings["compute"]["threads"] for job in plan.pending)
+        return self.jobs or default_jobs(self.device, any(job.provenance.env.frames for job in plan.pending), threads)
 
-    def _forecast(self, plan: Plan, registry: Registry, timed: bool) -> Forecast:
+    def _forecast(self, plan: Plan, timed: bool) -> Forecast:
         lanes = min(self._workers(plan), usable_cores())
-        return Forecast(plan, measure(plan.missing, self._command(registry), lanes) if timed else {}, lanes)
+        return Forecast(plan, measure(plan.missing, self._command(), lanes) if timed else {}, lanes)
 
-    def preview(self, plan: Plan, registry: Registry, each_job: bool = False) -> None:
+    def preview(self, plan: Plan, each_job: bool = False) -> None:
         missing, pending = set(plan.missing), set(plan.pending)
         for job in plan.jobs if each_job else ():
             stages = [f"{stage} ({'run' if node in missing else 'cached'})" for stage, node in job.nodes.items()]
             print(f"{printable(job.title)}: {', '.join(stages) if job in pending else 'done'}")
         print(_size(plan), flush=True)
         if plan.missing and not each_job:
-            print_rich([self._forecast(plan, registry, timed=True).grid()])
+            print_rich([self._forecast(plan, timed=True).grid()])
         if plan.conflicts and not self.force:
             say(_conflicts(plan))
 
@@ -98,39 +98,40 @@ class Launch:
             with exclusively(self.out):  # its lock marks the folder as ours, should it lie among demonstrations
                 pass
 
-    def carry_out(self, plan: Plan, registry: Registry) -> dict[Job, str]:
+    def run(self, plan: Plan) -> dict[Job, str]:
         """The jobs that failed, each with its reason."""
         self.check(plan)
         say(_size(plan))
         if not plan.pending:
             return {}
-        command = self._command(registry)
+        command = self._command()
         try:
-            forecast = self._forecast(plan, registry, timed=is_long(plan) and not (self.slurm or self.debug))
+            forecast = self._forecast(plan, timed=is_long(plan) and not (self.slurm or self.debug))
             if forecast.costs:
                 print_rich([forecast.grid()], stderr=True)
-            plan = replace(plan, pending=forecast.order())
-            with in_use(command.cache, command.out), Display(len(plan.pending), plain=self.debug) as display:
-                return self._execute(plan, command, display)
+            with in_use(command.cache, command.out):
+                return self._execute(replace(plan, pending=forecast.order()), command)
         except KeyboardInterrupt:
             then = "waits for the Slurm tasks, which go on" if self.slurm else "goes on from the last checkpoints"
             say(f"Stopped. The same command {then}.")
             raise
 
-    def _execute(self, plan: Plan, command: Command, display: Display) -> dict[Job, str]:
+    def _execute(self, plan: Plan, command: Command) -> dict[Job, str]:
         if self.slurm:
-            return run_on_slurm(plan, command, self.slurm, display)
-        # No other process could make an environment that was registered in this one.
-        if self.debug or any(job.origin.world.fingerprint.code for job in plan.pending):
-            return run_in_process(plan, command, display)
-        scheduler = Scheduler(plan, command, self._workers(plan), display)
-        scheduler.run()
-        return scheduler.failures
+            return run_on_slurm(plan, command, self.slurm)
+        schedule = Schedule(plan, display := Display(len(plan.pending), plain=self.debug))
+        with display.shown():
+            # No other process could make an environment that was registered in this one.
+            if self.debug or any(job.provenance.env.fingerprint.code for job in plan.pending):
+                run_in_process(schedule, command)
+            else:
+                run_in_workers(schedule, command, self._workers(plan))
+        return schedule.failures
 
 
-def failure_report(plan: Plan, failures: dict[Job, str]) -> str:
+def jobs_failed(plan: Plan, failures: dict[Job, str]) -> JobsFailed:
     lines = [f"{job.title}: {reason}" for job, reason in failures.items()]
-    return f"{len(failures):,} of {counted(len(plan.pending), 'job')} failed:\n{some(lines)}"
+    return JobsFailed(f"{len(failures):,} of {counted(len(plan.pending), 'job')} failed:\n{some(lines)}")
 
 
 def _size(plan: Plan) -> str:

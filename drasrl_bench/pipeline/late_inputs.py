@@ -1,7 +1,7 @@
 """What a stage read that its key cannot hold, since it is known only once the stage has run.
 
 That is the files which an environment or a judge opened along the way, and the judge's answers. An artifact, a
-checkpoint and a result each keep this record, and hold only while it does.
+checkpoint and a result each keep this record, and are valid only while those files and answers are unchanged.
 """
 
 import math
@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from drasrl_bench.feedback.answers import AnswerSheet, same_order
-from drasrl_bench.pipeline.node import World
+from drasrl_bench.pipeline.node import EnvSnapshot
 from drasrl_bench.sources.opened import edited
 
 SPREADSHEET_ROUNDING = 1e-5
@@ -36,17 +36,17 @@ class UsedAnswers(BaseModel):
         )
 
 
-class Consulted(BaseModel):
+class LateInputs(BaseModel):
     files: dict[str, str] = {}
     """The hash of each."""
     answers: UsedAnswers | None = None
 
-    def add(self, other: "Consulted") -> None:
+    def add(self, other: "LateInputs") -> None:
         self.files |= other.files
         self.answers = self.answers or other.answers
 
-    def edited_files(self, world: World) -> list[str]:
-        return edited(self.files, world.spec.search_path)
+    def edited_files(self, env: EnvSnapshot) -> list[str]:
+        return edited(self.files, env.spec.search_path)
 
-    def holds(self, world: World, out: Path) -> bool:
-        return not self.edited_files(world) and not (self.answers and self.answers.differ(out))
+    def unchanged(self, env: EnvSnapshot, out: Path) -> bool:
+        return not self.edited_files(env) and not (self.answers and self.answers.differ(out))
