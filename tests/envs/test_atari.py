@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from ale_py.vector_env import AtariVectorEnv
-from drasrl_bench.training.objective_env import PlainEnv
 
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import idle_actor, play
+from drasrl_bench.training.envs import PlainEnv
 from drasrl_bench.training.labeller import Labeller
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_learners import DRASRL
