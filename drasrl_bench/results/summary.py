@@ -105,7 +105,7 @@ def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
         if low
         else f". An interval needs {FEWEST_SEEDS} different episodes of each."
     )
-    return f"Verdict{whose}: {found.verdict}. The policy's {found.measure} less the clone's is {mean}{interval}"
+    return f"Verdict{whose}: {found.verdict}. The policy's lead over the clone in {found.measure} is {mean}{interval}"
 
 
 def verdict_in_words(result: Result) -> str:

@@ -1,6 +1,6 @@
-"""Paying for progress: a model's output is a potential that learns which step comes later, and new highs are paid.
+"""A reward for progress: a model's output is a potential that learns which step comes later, and new highs earn.
 
-A reward that is summed over frames learns how a good game looks, and pays for standing there. A game pays for change.
+A reward that is summed over frames learns how a good game looks, and rewards standing there. A game rewards change.
 """
 
 from collections.abc import Callable

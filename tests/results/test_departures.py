@@ -16,7 +16,7 @@ def test_the_paper_suite_lists_what_it_changes_and_not_what_it_keeps():
 
 def test_caution_is_no_departure_where_scored_demonstrations_turned_it_off():
     def listed(**fields):
-        result = made_up_result(settings={"caution": {"doubt": 0, "tether": 8}}, **fields)
+        result = made_up_result(settings={"caution": {"doubt": 0, "tether": "auto"}}, **fields)
         return [row[0] for row in in_force(group([result]), known_departures(Registry()))]
 
     assert listed() == ["caution.tether"] and listed(feedback={"scored": 10}) == []
