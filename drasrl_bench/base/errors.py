@@ -18,7 +18,7 @@ class JobError(RuntimeError):
     """A job cannot go on, for a reason that its message fully explains."""
 
 
-class PassingError(JobError):
+class TransientError(JobError):
     """Its cause lies outside the job, so another try may go on from the last checkpoint."""
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.base import JobError, PassingError, describe_with_line
+from drasrl_bench.base import JobError, TransientError, describe_with_line
 from drasrl_bench.envs.base import Outcome, Simulator
 from drasrl_bench.envs.spaces import Spaces
 
@@ -97,7 +97,7 @@ class GymSimulator(Simulator):
                 else "a reset"
             )
             # What it gave may follow from the policy. A stall or an exception, as of a lost connection, need not recur.
-            kind = JobError if isinstance(error, JobError) else PassingError
+            kind = JobError if isinstance(error, JobError) else TransientError
             raise kind(f"The environment {self._name} failed at {when}: {cause}") from error
 
     def _converted(self, observation: Any) -> np.ndarray:

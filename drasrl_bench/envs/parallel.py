@@ -23,7 +23,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.random import mtrand
 
-from drasrl_bench.base import JobError, PassingError, describe_with_line
+from drasrl_bench.base import JobError, TransientError, describe_with_line
 from drasrl_bench.base.seeds import global_state, global_state_kept
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec, Outcome, Simulator
@@ -133,7 +133,7 @@ class Worker:
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
             self._process.join()
-            raise PassingError(
+            raise TransientError(
                 f"The environment {self._name} ended its process, with status {self._process.exitcode}."
             ) from error
         if isinstance(answer, JobError):

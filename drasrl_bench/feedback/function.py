@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.base import PassingError, digest, write_text
+from drasrl_bench.base import TransientError, digest, write_text
 from drasrl_bench.base.locks import locked
 from drasrl_bench.sources.modules import named_function
 from drasrl_bench.sources.opened import edited, hash_now, note_inputs, watching
@@ -36,7 +36,7 @@ class WatchedFunction:
         for owner in self._owners:
             note_inputs(self._files, owner, self._folders)
         for file in edited(self._files, self._folders):
-            raise PassingError(f"{file} was changed after this command began. Run the command again.")
+            raise TransientError(f"{file} was changed after this command began. Run the command again.")
         with locked(self._ledger.with_name(".lock")):
             first, written = self._first(), before - self._files.keys()
             if first != (inputs := {file: sha for file, sha in (self._files | first).items() if file not in written}):

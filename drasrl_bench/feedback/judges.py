@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from drasrl_bench.base import JobError, PassingError, describe_with_line, replacing
+from drasrl_bench.base import JobError, TransientError, describe_with_line, replacing
 from drasrl_bench.base.seeds import stream
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes import npz
@@ -131,13 +131,13 @@ class FunctionJudge(WrittenJudge):
         except JobError:
             raise
         except Exception as error:
-            raise PassingError(f"The judge {self._name} raised {describe_with_line(error)}, {kept}") from error
+            raise TransientError(f"The judge {self._name} raised {describe_with_line(error)}, {kept}") from error
         try:
             score = math.nan if isinstance(answer, str) else float(np.asarray(answer).item())
         except (TypeError, ValueError):
             score = math.nan
         if not math.isfinite(score):
-            raise PassingError(f"The judge {self._name} must give one finite number, and gave {answer!r:.80} {kept}")
+            raise TransientError(f"The judge {self._name} must give one finite number, and gave {answer!r:.80} {kept}")
         return score
 
     def ask(self, queries: Sequence[Query]) -> None:

@@ -86,7 +86,7 @@ class Planner:
             for key, paths in SECTIONS[section].files(settings[section], env.spec.search_path).items():
                 files |= (hashes := {str(path): self._file_digest(path) for path in paths})
                 portable[section] = _by_content(portable[section], key, hashes)
-        baseline, place = setup.baseline if stage.uses_rule else None, [env.described, env.fingerprint.key]
+        baseline, place = setup.baseline if stage.uses_baseline else None, [env.described, env.fingerprint.key]
         key = digest([name, stage.source(), place, portable, [astuple(one) for one in plugins.values()], baseline])
         return Node(name, key, env, inputs, settings, portable, plugins, baseline, stage.planned_steps(setup), files)
 

@@ -99,7 +99,7 @@ class Stage(ABC):
     """A run that stops after it has something to put in a result."""
     learning: ClassVar[bool] = False
     """Its environment steps are the method's, and not the harness's own, spent on demonstrations or on measuring."""
-    uses_rule: ClassVar[bool] = False
+    uses_baseline: ClassVar[bool] = False
     """It uses `Method.reward`, which is then part of its key."""
 
     @abstractmethod

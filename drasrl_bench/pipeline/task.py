@@ -31,7 +31,7 @@ REFERENCE_STEPS = {"vectors": 32, "frames": 3}
 @dataclass
 class Task:
     node: Node
-    rule: Rule | None
+    baseline_reward: Rule | None
     """A baseline's reward, in place of a learned one."""
     environment: Environment
     registry: Registry

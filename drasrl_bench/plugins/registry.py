@@ -103,7 +103,7 @@ def _import_file(path: Path) -> types.ModuleType:
     return module
 
 
-def _vet(kind: PluginKind, cls: Any) -> None:
+def _validate(kind: PluginKind, cls: Any) -> None:
     base = RewardLearner if kind == "learner" else Backend
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{_HOOKS[kind]}() must return a list of {base.__name__} classes, and holds {cls!r}.")
@@ -156,7 +156,7 @@ class Registry:
                 f"it offers nothing. Return its classes from {' or '.join(_HOOKS.values())}, under @hookimpl."
             )
         for kind, cls in found:
-            _vet(kind, cls)
+            _validate(kind, cls)
         for kind, cls in found:
             # An installed plugin that is also named as a file is one plugin.
             if not any(_place(entry.cls) == _place(cls) for entry in self._named(kind, cls.name)):

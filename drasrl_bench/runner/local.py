@@ -75,7 +75,8 @@ class _Worker:
 
     def start(self, works: Sequence[Work], jobs: int) -> None:
         """The next work. Cores that none of `works` wants step its simulators, which changes no result."""
-        (self.work, self._progress), self.busy = self._schedule.start(), True
+        self.work, self._progress = self._schedule.start()
+        self.busy = True
         self._log = self._store.log(self.work.stage if isinstance(self.work, Node) else "result", self.work.key)
         threads = max(1, usable_cores() // min(jobs, _rivals(self.work, works) or 1))
         with suppress(OSError):  # a dead worker is noticed when its pipe is read

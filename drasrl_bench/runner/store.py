@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from drasrl_bench.base import JobError, PassingError, file_digest, write_text
+from drasrl_bench.base import JobError, TransientError, file_digest, write_text
 from drasrl_bench.base.locks import locked
 from drasrl_bench.pipeline.late_inputs import LateInputs
 from drasrl_bench.results.files import Series
@@ -102,7 +102,7 @@ class Store:
                 except OSError:
                     if not self.intact(stage, key):  # else another command, with no lock to stop it, finished first
                         raise
-            except PassingError:
+            except TransientError:
                 raise
             except JobError:
                 # The same checkpoint would lead to the same failure.

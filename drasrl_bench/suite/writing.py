@@ -57,14 +57,14 @@ def _with_paths(entries: Any) -> Any:
     return values
 
 
-def _lay(entries: dict[str, Any], overrides: dict[str, Any], only_over: bool) -> None:
-    """With `only_over`, a key is set only where it is present."""
+def _override(entries: dict[str, Any], overrides: dict[str, Any], only_present: bool) -> None:
+    """With `only_present`, a key is set only where it is present."""
     for section, values in overrides.items():
         if not isinstance(values, dict):
-            if not only_over:
+            if not only_present:
                 entries[section] = values
         elif present := {
-            key: value for key, value in values.items() if not only_over or key in (entries.get(section) or {})
+            key: value for key, value in values.items() if not only_present or key in (entries.get(section) or {})
         }:
             entries[section] = (entries.get(section) or {}) | present
 
@@ -78,13 +78,13 @@ def flatten(suite: Suite) -> dict[str, Any]:
     """The suite with what it extends and what `--set` changed written in."""
     entries, overrides = {"name": suite.name} | _with_paths(suite.entries), _with_paths(suite.overrides)
     of_envs = {key: overrides.pop(key) for key in ENV_KEYS if key in overrides}
-    _lay(entries, overrides, only_over=False)
+    _override(entries, overrides, only_present=False)
     for group in ("envs", "methods"):
         entries[group] = {name: {} if entry is None else entry for name, entry in entries[group].items()}
     for env in filter(lambda entry: entry is not False, entries["envs"].values()):
-        _lay(env, of_envs, only_over=False)
-        _lay(env, overrides, only_over=True)
+        _override(env, of_envs, only_present=False)
+        _override(env, overrides, only_present=True)
     for method in filter(None, entries["methods"].values()):
         for layer in layers_of(method):
-            _lay(layer, overrides, only_over=True)
+            _override(layer, overrides, only_present=True)
     return entries

@@ -29,7 +29,7 @@ FILES = ("policy.onnx", "reward.onnx", "model.json")
 TRACED_STEPS, CHECKED_STEPS = 3, 7
 
 
-def _made_up(spaces: Spaces, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _random_episode(spaces: Spaces, steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An episode's flat observations, the same as models see them, and its actions as the environment takes them."""
     rng, layout = np.random.default_rng(steps), spaces.layout
     flat = rng.normal(size=(steps + 1, math.prod(spaces.observation_shape))).astype(np.float32)
@@ -41,7 +41,7 @@ def _made_up(spaces: Spaces, steps: int) -> tuple[np.ndarray, np.ndarray, np.nda
     return flat, layout.convert(flat.reshape(-1, *layout.shape)) if spaces.frames else flat, actions
 
 
-def _any_length(graph: nn.Module) -> ExitStack:
+def _symbolic_len(graph: nn.Module) -> ExitStack:
     """`len(tensor)` gives a plain number, which would fix the batch's size. In the models' files, it does not."""
 
     def length(value: Any) -> Any:
@@ -59,7 +59,7 @@ def _as_onnx(name: str, graph: nn.Module, inputs: dict[str, np.ndarray], lengths
     level = logger.level
     try:
         logger.setLevel(logging.ERROR)  # it lists the optional libraries that it does not find
-        with warnings.catch_warnings(action="ignore"), _any_length(graph):
+        with warnings.catch_warnings(action="ignore"), _symbolic_len(graph):
             program = torch.onnx.export(
                 graph.eval(),
                 tuple(map(torch.as_tensor, inputs.values())),
@@ -97,9 +97,9 @@ def _require_equal(name: str, model: bytes, inputs: dict[str, np.ndarray], expec
 
 def _policy(policy: Any) -> bytes:
     spaces, batch = policy.spaces, torch.export.Dim("batch")
-    traced = {"observations": _made_up(spaces, TRACED_STEPS)[0]}
+    traced = {"observations": _random_episode(spaces, TRACED_STEPS)[0]}
     model = _as_onnx("policy", PolicyGraph(policy), traced, [batch], "actions")
-    flat, states, _ = _made_up(spaces, CHECKED_STEPS)
+    flat, states, _ = _random_episode(spaces, CHECKED_STEPS)
     expected = np.array([spaces.native_action(action) for action in policy.act(states)])
     _require_equal("policy", model, {"observations": flat}, expected)
     return model
@@ -107,10 +107,10 @@ def _policy(policy: Any) -> bytes:
 
 def _reward(reward: TrainingReward) -> bytes:
     spaces, steps = reward.spaces, torch.export.Dim("steps")
-    flat, _, actions = _made_up(spaces, TRACED_STEPS)
+    flat, _, actions = _random_episode(spaces, TRACED_STEPS)
     graph, traced = RewardGraph(reward), {"observations": flat, "actions": actions}
     model = _as_onnx("reward", graph, traced, [steps + 1, steps], "rewards", "unshaped")
-    flat, states, actions = _made_up(spaces, CHECKED_STEPS)
+    flat, states, actions = _random_episode(spaces, CHECKED_STEPS)
     taken, never = spaces.clip(spaces.taken(actions))[:, None], np.zeros((CHECKED_STEPS, 1), dtype=bool)
     expected = Labeller(reward, 1).label(list(states[:-1, None]), taken, list(states[1:, None]), never).rewards[:, 0]
     _require_equal("reward", model, {"observations": flat, "actions": actions}, expected)

@@ -51,7 +51,7 @@ class Evaluation(Output):
         return self.policy.model_dump() | clone | {"timeouts": self.timeouts} | clip_of("policy", self.clip)
 
 
-def _firsts(recording: Recording) -> np.ndarray:
+def _distinct_games(recording: Recording) -> np.ndarray:
     """(episodes,): False for one whose actions are those of an earlier one."""
     episodes = recording.episodes
     games = [actions.tobytes() for actions in np.split(episodes.actions, episodes.starts[1:])]
@@ -88,9 +88,9 @@ class EvaluationStage(Stage):
         # A deterministic policy's games can differ in the wait at their start and in nothing else, so all get noise.
         recording = more(settings.episodes, replay_noise if cloned or settings.deterministic else settings.noise)
         for _ in range(REPLAYS if replay_noise else 0):
-            if not (firsts := _firsts(recording)).all():
-                recording = Recording.join([recording.select(firsts), more(int((~firsts).sum()), replay_noise)])
-        if (different := _firsts(recording).sum()) < settings.episodes:
+            if not (distinct := _distinct_games(recording)).all():
+                recording = Recording.join([recording.select(distinct), more(int((~distinct).sum()), replay_noise)])
+        if (different := _distinct_games(recording).sum()) < settings.episodes:
             task.warn(
                 f"only {different} of the {settings.episodes} games are different. Raise evaluation.replay_noise."
             )

@@ -58,7 +58,7 @@ class TrainedPolicy(Output):
 
 @dataclass(frozen=True)
 class PolicyStage(Stage):
-    reports, learning, uses_rule = False, True, True
+    reports, learning, uses_baseline = False, True, True
 
     shaping: ShapingSettings | None
     settings: PolicySettings
@@ -155,8 +155,8 @@ class PolicyStage(Stage):
         model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
         run.parts |= {"queries": queries} if queries else {}
-        if task.rule:
-            problem = Problem(task.environment, task.rule, recordings=self._recordings(task))
+        if task.baseline_reward:
+            problem = Problem(task.environment, task.baseline_reward, recordings=self._recordings(task))
         else:
             problem = self._learned(task, model, run, queries)
         curve = train_agent(backend, policy, problem, run)
