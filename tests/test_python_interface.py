@@ -48,7 +48,7 @@ def test_arrays_give_a_policy_that_beats_them_and_it_is_scored_as_it_is_shipped(
 
 
 def test_after_the_verdict_worse_the_policy_is_the_clone():
-    more = ["bc.updates=200", "reward.iterations=30", "ranked.episodes=6", "policy.steps=4096", "policy.horizon=32"]
+    more = ["bc.updates=200", "reward.iterations=30", "ranked.episodes=6", "policy.steps=2e4", "policy.horizon=32"]
     # Noise makes these better, so the reward points the wrong way.
     learned = drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="out", set=[*SMALL, *more, *BOLD], debug=True)
     assert learned.verdict == "worse" and true_return(learned.policy) == true_return(learned.clone)

@@ -19,9 +19,10 @@ from drasrl_bench.api.learner import NEEDS
 from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.base import InputError, describe, digest, suggest
 from drasrl_bench.base.settings import PluginKind, Settings
-from drasrl_bench.envs.spaces import Spaces
+from drasrl_bench.envs.spaces import Layout, Spaces
 from drasrl_bench.sources.digests import run_source, source_digest
 
+_VECTORS = Spaces(layout=Layout(kind="box", shape=(1,)), action_shape=(1,), action_low=(-1,), action_high=(1,))
 _hookspec = pluggy.HookspecMarker("drasrl_bench")
 _HOOKS: dict[PluginKind, str] = {"learner": "drasrl_bench_reward_learners", "backend": "drasrl_bench_backends"}
 _RESERVED = {"learner": {"learner"}, "backend": {"backend", "steps", "init"}}
@@ -83,11 +84,13 @@ class PluginEntry:
         lines = [f"{self.name}: {kind} from {self.origin}{version}"]
         lines += [f"  {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines()[:1]]
         lines.append(f"  Takes {' or '.join(cls.observations)}, and {' or '.join(cls.actions)} actions.")
-        helps = {}
+        helps, on_vectors = {}, cls.defaults(_VECTORS) if "vectors" in cls.observations else {}
         for name, field in cls.Config.model_fields.items():
             default = "(required)"
-            if not field.is_required():
-                default = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
+            if name in on_vectors or not field.is_required():
+                default = json.dumps(
+                    to_jsonable_python(on_vectors.get(name, field.get_default(call_default_factory=True)))
+                )
             helps[f"{name}: {default}"] = " ".join((field.description or "").split())
         return lines + [f"    {pair:{max(map(len, helps))}}  {text}".rstrip() for pair, text in helps.items()]
 

@@ -82,9 +82,12 @@ def test_the_curve_never_rises():
 )
 def test_each_setting_that_restores_the_paper_gives_another_reward(learner, settings):
     small = "{learner: ssrr, airl_steps: 512, episodes: 2, snippets: 10, members: 1}" if learner == "ssrr" else "{}"
-    suite = tiny_suite(
-        f"unseen: false\nenvs: {{Cart: {{id: 'odd_envs:Finish-v0'}}}}\nmethods: {{DRASRL: {{reward: {small}}}}}"
-    )
+    suite = tiny_suite(f"""
+        shaping: {{offset: 2}}
+        unseen: false
+        envs: {{Cart: false, Hopper-v5: }}
+        methods: {{DRASRL: {{reward: {small}}}}}
+        """)
     runs = [run_here(suite, *[f"reward.{one}"] * bool(one), until="quality") for one in ("", *settings)]
     assert len({results["DRASRL"].quality.probe["demos"] for results in runs}) == len(runs)
 

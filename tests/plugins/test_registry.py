@@ -69,3 +69,7 @@ def test_broken_and_clashing_plugins_are_named_and_stop_only_what_needs_them(cli
     assert plan_of(tiny_suite()).pending
     with pytest.raises(InputError, match="claimed by"):
         plan_of(tiny_suite(), "reward.learner=drex")
+
+
+def test_the_list_gives_the_defaults_that_hold_on_vectors(cli):
+    assert "members: 5 " in cli("plugins", "list")[1].partition("trex: ")[2].partition("\n\n")[0]
