@@ -64,6 +64,9 @@ def _camera() -> list[list[str]]:
     )
 
 
+_WRAPPED = "{of_1[wrapped]:,.0f} of {of_1[bare]:,.0f}; {of_32[keeps]:.0%}"
+
+
 def _costs() -> list[list[str]]:
     """The benchmarks that come to a figure or two: the script, what it measures, and the result."""
     growth = _load("reading")["growth"].values()
@@ -79,6 +82,10 @@ def _costs() -> list[list[str]]:
         *(
             ("rounds", f"Share of {name}'s time in rounds that do nothing", "{share_in_rounds:.1%}", one)
             for name, one in _parts("rounds").items()
+        ),
+        *(
+            ("wrapper", f"{name}: steps a second of one wrapped HalfCheetah, and the share that 32 keep", _WRAPPED, one)
+            for name, one in _parts("wrapper").items()
         ),
         (
             "waits",

@@ -45,6 +45,8 @@ if __name__ == "__main__":
     shaping, penalty = Shaping(normalize="ranked", penalty=1), Disagreement(spaces.observation_shape[0])
     rewards = {
         "The paper's DRASRL": TrainingReward(DRASRL().build(spaces), spaces, shaping),
-        "That of learn": TrainingReward(DRASRL(DRASRL.Config(actions=True)).build(spaces), spaces, shaping, penalty),
+        "The reward of learn": TrainingReward(
+            DRASRL(DRASRL.Config(actions=True)).build(spaces), spaces, shaping, penalty
+        ),
     }
     record("wrapper", {name: {f"of_{n}": measure(n, Reward(one)) for n in (1, 32)} for name, one in rewards.items()})

@@ -45,11 +45,7 @@ def run(
 
     def show(files: list[str]) -> None:
         if files:
-            groups = printing.load_groups(list(map(Path, files)))[0]
-            printing.print_tables(groups := printing.beside_ours(groups) if against else groups, whole=bool(against))
-            if against:
-                print()
-                printing.print_leads(groups, against)
+            printing.print_run(printing.load_groups(list(map(Path, files)))[0], against)
 
     if against:
         require_method(load_suite(suite, assignments or ()), "--against", against)

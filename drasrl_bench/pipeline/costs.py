@@ -13,7 +13,7 @@ from torch import nn
 from drasrl_bench.api import Backend, LearnerData, RewardLearner, RewardModel, Trained, Trainer
 from drasrl_bench.api.learner import Sources
 from drasrl_bench.base.settings import typed
-from drasrl_bench.episodes.collect import play, random_actor
+from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.training.agent import train_agent
@@ -87,9 +87,15 @@ class CostEstimator:
         environment, rng = task.environment, task.rng()
         limit = environment.time_limit
         self._length = limit if environment.time_limit_is_usual else min(limit, GAME_STEPS)
-        began, act = time.monotonic(), random_actor(environment.spaces, rng)
+        moments = []
+
+        def act(observations: np.ndarray) -> np.ndarray:
+            moments.append(time.monotonic())
+            return environment.spaces.random_actions(len(observations), rng)
+
+        # From the first step on, since starting a simulator can take far longer than these few.
         self._played = play(environment, act, 8, rng, time_limit=min(self._length, PLAYED_STEPS)).episodes
-        self._step_seconds = (time.monotonic() - began) / self._played.step_count
+        self._step_seconds = (time.monotonic() - moments[0]) / self._played.step_count
         self._rl_seconds: dict[str, float] = {}
 
     @cached_property

@@ -68,5 +68,16 @@ def print_leads(groups: Sequence[Group], against: str, form: str = "rich", metri
     _print(tables, form, leads.LeadRow._fields, lambda: all_rows)
 
 
+def print_run(groups: Sequence[Group], against: str | None) -> None:
+    """With `against`, beside the reference results, and then the lead of each method that was run."""
+    if not against:
+        return print_tables(groups)
+    print_tables(joined := beside_ours(groups), whole=True)
+    print()
+    print_leads(
+        [group for group in joined if group in groups or group.method.casefold() == against.casefold()], against
+    )
+
+
 def print_seeds(groups: Sequence[Group], form: str, metrics: Sequence[str]) -> None:
     _print(seed_rows.grids(groups, metrics), form, seed_rows.SeedRow._fields, lambda: seed_rows.rows(groups, metrics))
