@@ -1,10 +1,11 @@
 """The built-in RL backends."""
 
 from drasrl_backends.ppo.backend import CleanPPO
+from drasrl_backends.sac.backend import SAC
 from drasrl_backends.sb3 import SB3PPO, SB3SAC
 from drasrl_bench.api import Backend, hookimpl
 
 
 @hookimpl
 def drasrl_bench_backends() -> list[type[Backend]]:
-    return [CleanPPO, SB3PPO, SB3SAC]
+    return [CleanPPO, SAC, SB3PPO, SB3SAC]

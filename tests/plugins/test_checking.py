@@ -1,6 +1,6 @@
 import pytest
 
-from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
+from drasrl_backends import SAC, SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench.base import bundled
 from drasrl_bench.checking import check_plugin
 from drasrl_learners import AIRL, DRASRL, DREX, GAIL, SSRR, TREX, Progress
@@ -10,7 +10,7 @@ TEMPLATE = (bundled("plugins/template") / "my_learner.py").read_text(encoding="u
 OUTPUT = "self.head(self.encoder(observations, actions))"
 
 
-@pytest.mark.parametrize("plugin", [DRASRL, DREX, TREX, SSRR, GAIL, AIRL, Progress, CleanPPO, SB3PPO, SB3SAC])
+@pytest.mark.parametrize("plugin", [DRASRL, DREX, TREX, SSRR, GAIL, AIRL, Progress, CleanPPO, SAC, SB3PPO, SB3SAC])
 def test_every_built_in_passes(plugin):
     check_plugin(plugin)
 

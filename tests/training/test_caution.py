@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
+from drasrl_backends import SAC, SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench.api import CloningPenalty, Episodes, Policy, RewardModel
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.caution import add_caution
@@ -61,7 +61,7 @@ def test_a_sigmoid_and_a_negative_offset_leave_the_reward_below_the_mean_its_ord
     assert labels.rewards == pytest.approx(1 / (1 + np.exp(-labels.raw.clip(max=0))) - 2, abs=1e-5)
 
 
-@pytest.mark.parametrize(("backend", "steps"), [(CleanPPO, 8000), (SB3PPO, 4000), (SB3SAC, 300)])
+@pytest.mark.parametrize(("backend", "steps"), [(CleanPPO, 8000), (SB3PPO, 4000), (SB3SAC, 300), (SAC, 2000)])
 def test_the_cloning_penalty_holds_a_policy_against_its_reward(backend, steps):
     """The reward is for pushing forward, and the clone pushes backward."""
     env, plugin = environment(), backend(backend.Config(**backend.check_settings))

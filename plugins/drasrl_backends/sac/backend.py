@@ -1,0 +1,177 @@
+"""The backend `sac`: soft actor-critic that starts from the demonstrations."""
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from drasrl_backends.sac.networks import Actor, Critics, squashed_log_density
+from drasrl_bench.api import Backend, Replay, Run, Settings, Spaces, TrainingEnv
+
+HORIZON = 8
+"""Steps of each environment between two bursts of updates, so that the reward model labels them together."""
+FIRST_TEMPERATURE, TEMPERATURE_RATE = 0.01, 1e-3
+
+
+class SACSettings(Settings):
+    envs: int = Field(4, ge=1, le=4096)
+    """Environments stepped side by side."""
+    steps_per_update: float = Field(4.0, gt=0)
+    """Environment steps for each update of the critics."""
+    actor_interval: int = Field(2, ge=1)
+    """Updates of the critics for each of the actor."""
+    batch_size: int = Field(256, ge=1)
+    """Steps in an update."""
+    hidden: tuple[PositiveInt, ...] = (128, 128)
+    """Widths of the hidden layers of the actor, and of each critic."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """Of AdamW, at the start. It falls linearly to a tenth."""
+    weight_decay: float = Field(0.01, ge=0)
+    """Of AdamW."""
+    gamma: float = Field(0.98, gt=0, le=1)
+    """The discount."""
+    n_step: int = Field(5, ge=1, le=100)
+    """Rewards that are summed before the target bootstraps."""
+    tau: float = Field(0.02, gt=0, le=1)
+    """How fast the target critics follow."""
+    pessimism: float = Field(0.25, ge=0)
+    """A value is the critics' mean less this share of their gap. 0.5 is their minimum."""
+    log_std: float = Field(-1.0, ge=-10, le=3)
+    """The first log standard deviation of actions, before tanh."""
+    demos_share: float = Field(0.25, ge=0, lt=1)
+    """The share of each batch that comes from the demonstrations."""
+    demos_weight: float = Field(0.3, ge=0)
+    """The weight of a behaviour-cloning loss on those. It fades to nothing by two thirds of the run."""
+    warm_up_steps: int = Field(1000, ge=1)
+    """Environment steps before the first update."""
+    warm_up_updates: int = Field(500, ge=0)
+    """Updates of the critics before the first of the actor."""
+
+
+class Returns(NamedTuple):
+    """Of up to n steps from each of a batch."""
+
+    rewards: np.ndarray
+    discounts: np.ndarray
+    """Of the value that follows: 0 where the task ended the episode."""
+    last: np.ndarray
+    """The step whose next observation has that value."""
+
+
+def n_step_returns(replay: Replay, steps: np.ndarray, n: int, gamma: float) -> Returns:
+    """A sum stops early where an episode ended, or has no later step yet."""
+    chain = [steps]
+    for _ in range(n - 1):
+        chain.append(np.where(chain[-1] < 0, -1, replay.following[chain[-1]]))
+    walked = np.array(chain)
+    counted = walked >= 0
+    lengths = counted.sum(axis=0)
+    last = walked[lengths - 1, np.arange(len(steps))]
+    rewards = gamma ** np.arange(n) @ (replay.rewards(np.where(counted, walked, steps)) * counted)
+    return Returns(rewards.astype(np.float32), (gamma**lengths * ~replay.terminated[last]).astype(np.float32), last)
+
+
+class Updater:
+    """All that SAC trains besides the actor, and the updates of both."""
+
+    def __init__(self, actor: Actor, env: TrainingEnv, config: SACSettings, run: Run) -> None:
+        self._actor, self._env, self._config, self._run = actor, env, config, run
+        self.critics = run.place(Critics(env.spaces, config.hidden))
+        self.targets = copy.deepcopy(self.critics).requires_grad_(False)
+        self._followed = list(self.targets.parameters()), list(self.critics.parameters())
+        self.optimizers = {
+            name: torch.optim.AdamW(part.parameters(), weight_decay=config.weight_decay, fused=True)
+            for name, part in (("actor_optimizer", actor), ("critic_optimizer", self.critics))
+        }
+        self.updates, self._log_temperature = 0, run.tensor(np.log(np.float32([FIRST_TEMPERATURE])))
+
+    def _value(self, values: Tensor) -> Tensor:
+        return values.mean(dim=0) - self._config.pessimism * (values[0] - values[1]).abs()
+
+    def _descend(self, name: str, loss: Tensor, progress: float) -> None:
+        (group,) = (optimizer := self.optimizers[name]).param_groups
+        group["lr"] = self._config.learning_rate * (1 - 0.9 * progress)
+        optimizer.zero_grad()
+        loss.backward(inputs=group["params"])
+        optimizer.step()
+
+    def update(self, progress: float) -> Tensor:
+        """One of the critics and, if it is due, one of the actor. Gives the critics' loss."""
+        actor, config, run, replay = self._actor, self._config, self._run, self._env.replay
+        demos = len(replay.spans.get("demos", ()))
+        shown = int(config.demos_share * config.batch_size) if demos else 0
+        steps = np.r_[
+            run.rng.integers(demos or 1, size=shown), run.rng.integers(demos, len(replay), config.batch_size - shown)
+        ]
+        returns, states = n_step_returns(replay, steps, config.n_step, config.gamma), replay.states(steps)
+        both = np.concatenate([states, replay.states(returns.last, reached=True)])
+        actions = run.tensor(actor.spaces.to_unit(replay.actions[steps]))
+        with torch.no_grad():
+            inputs, later = actor.normalize(run.tensor(both)).chunk(2)
+            mean, log_std = actor.gaussian(later)
+            # The target has no entropy bonus, which would be a reward for staying alive.
+            values = self._value(self.targets(later, (mean + log_std.exp() * torch.randn_like(mean)).tanh()))
+            targets = run.tensor(returns.rewards) + run.tensor(returns.discounts) * values
+        loss = (self.critics(inputs, actions) - targets).square().mean()
+        self._descend("critic_optimizer", loss, progress)
+        with torch.no_grad():
+            torch._foreach_lerp_(*self._followed, config.tau)
+        self.updates += 1
+        if self.updates > config.warm_up_updates and self.updates % config.actor_interval == 0:
+            self._update_actor(states, inputs, actions[:shown], progress)
+        return loss.detach()
+
+    def _update_actor(self, states: np.ndarray, inputs: Tensor, demonstrated: Tensor, progress: float) -> None:
+        mean, log_std = self._actor.gaussian(inputs)
+        unsquashed = mean + log_std.exp() * (scores := torch.randn_like(mean))
+        entropy = -squashed_log_density(scores, log_std, unsquashed).mean()
+        values = self._value(self.critics(inputs, unsquashed.tanh()))
+        loss = -values.mean() - self._log_temperature.exp() * entropy
+        if len(demonstrated) and (weight := self._config.demos_weight * (1 - 1.5 * progress)) > 0:
+            error = nn.functional.mse_loss(mean[: len(demonstrated)].tanh(), demonstrated)
+            loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
+        if cloning := self._env.cloning:
+            loss = loss + cloning.loss(mean.tanh(), self._run.tensor(cloning.targets(states)))
+        self._descend("actor_optimizer", loss.sum(), progress)
+        # The temperature steers the entropy to −1 for each dimension of an action.
+        self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"updates": self.updates, "log_temperature": self._log_temperature}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.updates, self._log_temperature = state["updates"], state["log_temperature"].to(self._run.device)
+
+
+class SAC(Backend):
+    """Soft actor-critic with n-step returns, whose replay starts from the demonstrations."""
+
+    name = "sac"
+    version = "1"
+    needs, replay, resumes_exactly = ("demos",), "stored", True
+    observations, actions = ("vectors",), ("continuous",)
+    check_settings = {"hidden": (32, 32), "batch_size": 32, "warm_up_steps": 64, "warm_up_updates": 8}
+    Config = SACSettings
+
+    def build(self, spaces: Spaces) -> Actor:
+        return Actor(spaces, self.config.hidden, self.config.log_std)
+
+    def train(self, policy: Actor, env: TrainingEnv, run: Run) -> None:
+        config, updater = self.config, Updater(policy, env, self.config, run)
+        done = run.resume(updater=updater, critics=updater.critics, targets=updater.targets, **updater.optimizers)
+        while done < run.steps:
+            for _ in range(min(HORIZON, -(-(run.steps - done) // env.count))):
+                env.step(policy.act(env.observations, run.rng))
+            done += env.rewards().size
+            if done >= config.warm_up_steps:
+                # Set once: a moving normaliser would change what the critics have learned about.
+                if policy.normalizer is not None and not policy.normalizer.count:
+                    policy.normalizer.update(env.replay.states(np.arange(len(env.replay))))
+                due = config.warm_up_updates + (done - config.warm_up_steps) / config.steps_per_update
+                losses = [updater.update(min(done / run.steps, 1)) for _ in range(int(due) - updater.updates)]
+                if losses:
+                    run.log(critic_loss=losses[-1])
+            run.advance(done)

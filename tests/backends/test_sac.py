@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import torch
+
+from drasrl_backends import SAC
+from drasrl_backends.sac.backend import n_step_returns
+from drasrl_bench.api import Episodes
+from drasrl_bench.training import stage_run
+from drasrl_bench.training.replay import StoredSteps
+from support import environment, run_here, tiny_suite
+
+SMALL = "{backend: sac, steps: 256, hidden: [16], batch_size: 16, warm_up_steps: 32, warm_up_updates: 4}"
+
+
+def test_n_step_returns_on_paper():
+    """Two episodes of three steps, which earn 1, 2, 4 and 8, 16, 32. The task ends the first, and time the second."""
+    replay = StoredSteps(environment().spaces, None)
+    episodes = Episodes(np.zeros((8, 2)), np.zeros((6, 1)), np.array([3, 3]), np.array([True, False]))
+    replay.add_episodes("demos", episodes, 2.0 ** np.arange(6))
+    returns = n_step_returns(replay, np.arange(6), 2, 0.5)
+    assert returns.rewards.tolist() == [2, 4, 4, 16, 32, 32] and returns.last.tolist() == [1, 2, 2, 4, 5, 5]
+    assert returns.discounts.tolist() == [0.25, 0, 0, 0.25, 0.25, 0.5]
+
+
+def test_the_actors_density_is_that_of_its_draws():
+    torch.manual_seed(0)
+    spaces, rng = environment().spaces, np.random.default_rng(0)
+    actor, grid = SAC(SAC.Config(log_std=0)).build(spaces), np.linspace(-0.999, 0.999, 2000, dtype=np.float32)
+    density = np.exp(actor.log_probability(np.zeros((2000, 2), np.float32), spaces.from_unit(grid[:, None])))
+    drawn = spaces.to_unit(actor.act(np.zeros((20_000, 2), np.float32), rng))
+    assert np.trapezoid(density, grid) == pytest.approx(1, abs=0.01)
+    assert np.trapezoid(density * (grid > 0.5), grid) == pytest.approx((drawn > 0.5).mean(), abs=0.015)
+
+
+def test_its_batches_hold_the_demonstrations_with_their_learned_rewards(monkeypatch):
+    asked, rewards = [], StoredSteps.rewards
+    monkeypatch.setattr(
+        StoredSteps, "rewards", lambda self, steps: (asked.append((self, steps)), rewards(self, steps))[1]
+    )
+    run_here(tiny_suite(f"unseen: false\nmethods: {{DRASRL: {{policy: {SMALL}}}}}"))
+    replay, steps = asked[-1]
+    assert replay.spans == {"demos": range(100)} and (steps[0] < 100).tolist() == [True] * 4 + [False] * 12
+
+
+def test_a_job_that_was_stopped_between_rounds_resumes_to_the_same_bits(monkeypatch):
+    method = f"{{policy: {SMALL}, reward: {{learner: airl, batch_size: 16, updates: 2}}}}"
+    suite = tiny_suite(f"envs: {{Cart: false, Hopper-v5: }}\nunseen: false\nmethods: {{DRASRL: {method}}}")
+    expected, save = run_here(suite, out="calm")["DRASRL"], stage_run.save_state
+
+    def save_and_stop(path, state):
+        save(path, state)
+        if path.parent.name.startswith("policy") and state["done"] in (96, 192):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(stage_run, "save_state", save_and_stop)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            run_here(suite, "compute.checkpoint_seconds=0")
+    result = run_here(suite)["DRASRL"]
+    assert (result.files, result.curve, result.warnings) == (expected.files, expected.curve, expected.warnings)
