@@ -21,7 +21,8 @@ def learn(
         str | None, Option(metavar="FILE|returns|success", help="Scores that rank the demonstrations.")
     ] = None,
     judge: Annotated[
-        str | None, Option(metavar="person|simulated|MODULE:FUNCTION", help="Who scores a few episodes during RL.")
+        str | None,
+        Option(metavar="WHO", help="Scores episodes during RL: person, success, simulated or MODULE:FUNCTION."),
     ] = None,
     answers: Annotated[int | None, Option(metavar="N", help="Episodes that the judge scores.  [default: 60]")] = None,
     kwargs: options.EnvKwargs = None,

@@ -27,6 +27,8 @@ def _registered(spec: EnvSpec) -> gym.envs.registration.EnvSpec:
     module, _, name = spec.id.rpartition(":")
     if module.endswith(".py"):
         raise InputError(f"name its module without .py: {module.removesuffix('.py')}:{name}.")
+    if name.startswith("Meta-World/"):
+        import drasrl_bench.envs.metaworld  # noqa: F401 - it registers the tasks
     if module:
         try:
             with watchdog(spec.step_seconds):
@@ -89,7 +91,9 @@ class GymEnvironment(Environment):
             self.frames_per_second = self.steps_per_second = env.metadata.get("render_fps") or 30
             self.renders = "rgb_array" in env.metadata.get("render_modes", ())
             self.version = f"gymnasium {version('gymnasium')}"
-            if type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco"):
+            if (home := type(env.unwrapped).__module__).startswith("metaworld."):
+                self.version += f", metaworld {version('metaworld')}"
+            if home.startswith(("gymnasium.envs.mujoco", "metaworld.")):
                 self.version += f", mujoco {version('mujoco')}"
         limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)
         if limit is None:

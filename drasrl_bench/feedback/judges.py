@@ -1,4 +1,4 @@
-"""What a judge is, and the two that need no person."""
+"""What a judge is, and those that need no person."""
 
 import math
 from abc import ABC, abstractmethod
@@ -80,6 +80,15 @@ class SimulatedJudge(Judge):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._scores = state["scores"]
+
+
+class SuccessJudge(SimulatedJudge):
+    """Yes or no: the environment's own flag of success."""
+
+    def ask(self, queries: Sequence[Query]) -> None:
+        for query in queries:
+            recording = self.asked[query.number] = query.make()
+            self._scores[query.number] = math.nan if recording.successes is None else float(recording.successes[0])
 
 
 class WrittenJudge(Judge):

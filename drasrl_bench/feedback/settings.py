@@ -12,14 +12,14 @@ from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.sources.digests import source_files
 from drasrl_bench.sources.modules import named_function
 
-BUILT_IN = ("simulated", "person")
+BUILT_IN = ("simulated", "success", "person")
 
 
 class FeedbackSettings(Section):
     section = "feedback"
 
     judge: str | None = None
-    """Who scores episodes during RL: `simulated`, `person`, or MODULE:FUNCTION. Without one there is no feedback."""
+    """Who scores episodes during RL: `person`, `success`, `simulated` or MODULE:FUNCTION. Without one, nobody does."""
     answers: int = Field(60, ge=2, le=10_000)
     """Episodes to score in all, demonstrations included."""
     rounds: int = Field(10, ge=1, le=1000)
@@ -29,7 +29,7 @@ class FeedbackSettings(Section):
 
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         if self.judge and self.judge not in BUILT_IN and ":" not in self.judge:
-            yield "judge", f"is '{self.judge}', and must be simulated, person or MODULE:FUNCTION"
+            yield "judge", f"is '{self.judge}', and must be person, success, simulated or MODULE:FUNCTION"
         if self.judge and self.judge != "simulated" and self.error:
             yield "error", "is for the judge `simulated`"
 

@@ -14,7 +14,7 @@ from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
 from drasrl_bench.feedback.function import WatchedFunction
-from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, WrittenJudge
+from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, SuccessJudge, WrittenJudge
 from drasrl_bench.feedback.person import Person
 from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule, verdict_episodes
 from drasrl_bench.feedback.settings import FeedbackSettings
@@ -26,10 +26,13 @@ from drasrl_bench.training.logbook import Logbook
 T = TypeVar("T")
 
 
-def _shows_no_measure(environment: Environment) -> bool:
-    """In an episode of random play."""
+def _random_episode(environment: Environment) -> Recording:
     rng = np.random.default_rng(0)
-    played = play(environment, random_actor(environment.spaces, rng), 1, rng, frames="dropped")
+    return play(environment, random_actor(environment.spaces, rng), 1, rng, frames="dropped")
+
+
+def _shows_no_measure(environment: Environment) -> bool:
+    played = _random_episode(environment)
     return played.successes is None and (played.rewards is None or not played.rewards.any())
 
 
@@ -45,6 +48,11 @@ def check_judge(settings: FeedbackSettings, environment: Environment) -> list[st
                     f"The judge `simulated` scores by the true return, and {environment.spec.id} gives no reward."
                     " Choose person, or MODULE:FUNCTION."
                 )
+    elif settings.judge == "success" and _random_episode(environment).successes is None:
+        raise InputError(
+            f"The judge `success` reads is_success or success from an episode's last info, and {environment.spec.id}"
+            " gives neither. Choose person, or MODULE:FUNCTION."
+        )
     too_few = settings.judge not in (None, "simulated") and not verdict_episodes(settings.answers)
     if too_few and _shows_no_measure(environment):
         return [
@@ -58,6 +66,8 @@ def _judge(task: Task, settings: FeedbackSettings, demos: Recording, for_verdict
     node, name, environment = task.node, settings.judge or "", task.environment
     if name == "simulated":
         return SimulatedJudge(settings.error, node.seed, scores_demos=demos.rewards is not None)
+    if name == "success":
+        return SuccessJudge(0, node.seed, scores_demos=demos.successes is not None)
     # A person's scores hold while the environment behaves as it did, and a function's while its files are as they were.
     basis = digest([node.env.fingerprint.behaviour, *([] if name == "person" else node.files.values())])[:8]
     sheet = AnswerSheet(task.out, f"job {node.title.rpartition(' · ')[0]}", f"{name} {basis}")

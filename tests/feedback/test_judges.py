@@ -9,9 +9,10 @@ import pytest
 import drasrl_bench
 from drasrl_bench.envs import toy
 from drasrl_bench.feedback.answers import read_answers
+from drasrl_bench.feedback.judges import Query, SuccessJudge
 from drasrl_bench.results.files import read_result
 from drasrl_bench.training.stage_run import Observer
-from support import SMALL, made_up_result, plan_of, run_here, tiny_suite, write
+from support import SMALL, environment, made_up_result, plan_of, random_play, run_here, tiny_suite, write
 
 SETTINGS = [*SMALL, "bc.updates=100", "policy.steps=6000", "policy.horizon=32", "reward.judged_updates=50"]
 SETTINGS += ["feedback.rounds=6"]
@@ -146,3 +147,11 @@ def test_more_of_an_unranked_metric_is_not_called_better(cli):
         for method, count in (("few", 10), ("many", 90)):
             made_up_result(method, seed=seed, lengths=[count + seed])
     assert ",higher" in cli("table", "results", "--against", "few", "--metric", "length", "--format", "csv")[1]
+
+
+def test_the_judge_success_gives_the_environments_flag_and_needs_one():
+    played, judge = random_play(environment("odd_envs:Goal-v0"), 40), SuccessJudge(0, 0, scores_demos=False)
+    judge.ask([Query(n, lambda n=n: played.select(np.arange(40) == n)) for n in range(40)])
+    assert [*judge.scores().values()] == played.successes.tolist() and 0 < played.successes.mean() < 1
+    with pytest.raises(ValueError, match="gives neither"):
+        learn(judge="success")
