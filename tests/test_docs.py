@@ -64,8 +64,8 @@ def test_stock_sac_and_ppo_train_through_the_wrapper(capsys):
     suite = tiny_suite("bc: {updates: 200}\nreward: {iterations: 100, learning_rate: 1e-3}\nunseen: false")
     names = {"DIR": "results/tiny/Cart/DRASRL/seed-0", "ENV_ID": environment().spec.id, "STEPS": 200}
     run_here(suite, "demos.path=demos.npz", "ranked.episodes=6", "reward.context=1")
-    _, training, relabelling = blocks("shipping", "python")
-    exec(training + relabelling, names)
+    _, training, *relabelling = blocks("shipping", "python")
+    exec(training + "".join(relabelling), names)
     assert names["relabelled"] == pytest.approx(names["rewards"], abs=1e-5)
     logged = float(re.search(r"ep_rew_mean +\| (\S+)", capsys.readouterr().out)[1])
     assert logged == pytest.approx(names["model"].replay_buffer.rewards[:200].sum() / 4, rel=0.01)

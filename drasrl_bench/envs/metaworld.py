@@ -24,7 +24,7 @@ class Task(gym.Wrapper):
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 80}
 
-    def __init__(self, name: str, render_mode: str | None = None) -> None:
+    def __init__(self, name: str, render_mode: Any = None) -> None:
         task = TASKS[name](render_mode=render_mode, camera_name="corner2", width=320, height=320)
         # Meta-World offers this only through its benchmarks, which draw from 50 fixed goals.
         task._partially_observable, task._freeze_rand_vec, task._set_task_called = False, False, True

@@ -32,8 +32,6 @@ class Overview(NamedTuple):
 
     def grids(self, quote: bool = False) -> list[Grid]:
         made = paper_tables([group for groups in self.published.values() for group in groups])
-        if warned := [name for name, groups in self.published.items() if grids.warnings_of(groups)]:
-            made[-1].notes.append(f"Some jobs gave warnings, which --suite NAME shows: {', '.join(warned)}.")
         made += [table for groups in self.headline.values() for table in grids.grids(groups, (), quote)]
         return made + [self.listing()] * bool(self.others)
 

@@ -14,6 +14,7 @@ from drasrl_bench.results.grids import (
     notes_on,
     over_seeds,
     quoted_row,
+    warnings_of,
 )
 from drasrl_bench.results.groups import Group, by
 
@@ -73,6 +74,7 @@ def paper_table(number: int, groups: Sequence[Group]) -> Grid | None:
             rows.append(quoted_row([quotes.get((env, name)) for name in columns.values()], metric))
     suites = by(ours, lambda group: group.suite)
     origins = [f"From the suite {name}. {some[0].first.description}".strip() for name, some in suites.items()]
+    notes += [f"Some jobs gave warnings, which --suite {name} shows." for name in suites if warnings_of(suites[name])]
     caption = f"Table {number}. {_SUBJECTS[number]}{budget or ''}, {over_seeds(ours, metric)}."
     return Grid(caption, rows, list(dict.fromkeys([*origins, *notes])), f"paper {number}")
 

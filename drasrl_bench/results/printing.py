@@ -73,6 +73,10 @@ def print_run(groups: Sequence[Group], against: str | None) -> None:
     if not against:
         return print_tables(groups)
     print_tables(joined := beside_ours(groups), whole=True)
+    if not any(group.method.casefold() == against.casefold() for group in joined):
+        return say(
+            f"There is no lead over {against} to give: run it too, or use the settings of its reference results."
+        )
     print()
     print_leads(
         [group for group in joined if group in groups or group.method.casefold() == against.casefold()], against

@@ -69,6 +69,7 @@ def _beside(row: Sequence[Group], committed: Sequence[Group]) -> tuple[list[Grou
         return added, f"{first.env}: compared with the reference suite {suite}."
     reason, *more = next(iter(left_out.values()))
     reason += f" (and {counted(len(more), 'more difference')})" * bool(more)
+    reason += f". Taken from it: {', '.join(one.method for one in added)}" * bool(added)
     return added, f"{first.env}: not compared with {', '.join(left_out)} of the reference suite {suite}: {reason}."
 
 

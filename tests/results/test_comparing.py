@@ -139,7 +139,10 @@ def test_a_near_miss_is_told_of_the_suite_that_it_missed(cli):
     result["settings"]["shaping"]["control_cost"] = 0.001
     Path("results").mkdir()
     Path("results/seed-0.json").write_text(json.dumps(result))
-    assert "suite standard: shaping.control_cost is 0.001 here and 0.0 there.\n" in rows_of(cli, "--reference")[1]
+    assert (
+        "suite standard: shaping.control_cost is 0.001 here and 0.0 there. Taken from it: BC"
+        in rows_of(cli, "--reference")[1]
+    )
 
 
 def test_a_result_as_the_wheel_has_it_is_small_and_keeps_its_figures():

@@ -94,3 +94,5 @@ def test_a_run_can_end_with_its_leads_and_carries_what_its_suite_says_of_itself(
         False,
     )
     assert "Lead over BC" in cli("run", suite, "--against", "BC")[1]
+    status, _, err = cli("run", suite, "--against", "BC", "--method", "DRASRL")
+    assert status == 0 and "no lead over BC" in err

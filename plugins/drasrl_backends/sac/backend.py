@@ -81,12 +81,12 @@ class Updater:
         self._actor, self._env, self._config, self._run = actor, env, config, run
         self.critics = run.place(Critics(env.spaces, config.hidden))
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
-        self._followed = list(self.targets.parameters()), list(self.critics.parameters())
+        self._followed: Any = list(self.targets.parameters()), list(self.critics.parameters())
         self.optimizers = {
             name: torch.optim.AdamW(part.parameters(), weight_decay=config.weight_decay, fused=True)
             for name, part in (("actor_optimizer", actor), ("critic_optimizer", self.critics))
         }
-        self.updates, self._log_temperature = 0, run.tensor(np.log(np.float32([FIRST_TEMPERATURE])))
+        self.updates, self._log_temperature = 0, torch.tensor(FIRST_TEMPERATURE, device=run.device).log()
 
     def _value(self, values: Tensor) -> Tensor:
         return values.mean(dim=0) - self._config.pessimism * (values[0] - values[1]).abs()
@@ -135,7 +135,7 @@ class Updater:
             loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
         if cloning := self._env.cloning:
             loss = loss + cloning.loss(mean.tanh(), self._run.tensor(cloning.targets(states)))
-        self._descend("actor_optimizer", loss.sum(), progress)
+        self._descend("actor_optimizer", loss, progress)
         # The temperature steers the entropy to −1 for each dimension of an action.
         self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
 
