@@ -86,7 +86,7 @@ def test_a_judge_that_fails_loses_no_answer_and_is_asked_none_twice(name, fault,
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"judge": "human"}, "must be simulated, person or MODULE:FUNCTION"),
+        ({"judge": "human"}, "must be person, success, simulated or MODULE:FUNCTION"),
         ({"judge": "nowhere:judge"}, "cannot be imported"),
         ({"answers": 20}, "needs a --judge"),
         ({"judge": "simulated", "learner": "gail"}, "takes no feedback"),

@@ -18,22 +18,22 @@ def install(monkeypatch, package, module, source=None):
 
 
 def test_a_new_package_is_short_passes_the_checks_and_adds_a_column(cli, monkeypatch):
-    assert cli("plugins", "new", "my-idea")[0] == 0
-    assert len(Path("my-idea/my_idea.py").read_text().splitlines()) < 50
-    project = tomllib.loads(Path("my-idea/pyproject.toml").read_text())["project"]
-    monkeypatch.syspath_prepend("my-idea")
-    install(monkeypatch, "idea", project["entry-points"]["drasrl_bench"]["my-idea"])
-    assert cli("plugins", "check", "my-idea")[0] == 0
-    assert [job.method for job in plan_of("my-idea/suite.yaml").jobs] == [
+    assert cli("plugins", "new", "new-idea")[0] == 0
+    assert len(Path("new-idea/new_idea.py").read_text().splitlines()) < 50
+    project = tomllib.loads(Path("new-idea/pyproject.toml").read_text())["project"]
+    monkeypatch.syspath_prepend("new-idea")
+    install(monkeypatch, "idea", project["entry-points"]["drasrl_bench"]["new-idea"])
+    assert cli("plugins", "check", "new-idea")[0] == 0
+    assert [job.method for job in plan_of("new-idea/suite.yaml").jobs] == [
         "DRASRL",
         "DRASRL-w/o-CL",
         "D-REX",
         "BC",
-        "my-idea",
+        "new-idea",
     ]
-    assert not Registry([Path("my-idea/my_idea.py")]).clashes()
+    assert not Registry([Path("new-idea/new_idea.py")]).clashes()
     out = cli("plugins", "list")[1]
-    assert "my-idea: reward learner from idea 1.2" in out and "The width of the network." in out
+    assert "new-idea: reward learner from idea 1.2" in out and "The width of the network." in out
 
 
 def test_a_new_package_is_measured_under_standards_conditions_without_being_installed(cli):

@@ -81,7 +81,8 @@ class Updater:
         self._actor, self._env, self._config, self._run = actor, env, config, run
         self.critics = run.place(Critics(env.spaces, config.hidden))
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
-        self._followed: Any = list(self.targets.parameters()), list(self.critics.parameters())
+        self._following: list[Tensor] = list(self.targets.parameters())
+        self._followed: list[Tensor] = list(self.critics.parameters())
         self.optimizers = {
             name: torch.optim.AdamW(part.parameters(), weight_decay=config.weight_decay, fused=True)
             for name, part in (("actor_optimizer", actor), ("critic_optimizer", self.critics))
@@ -118,7 +119,7 @@ class Updater:
         loss = (self.critics(inputs, actions) - targets).square().mean()
         self._descend("critic_optimizer", loss, progress)
         with torch.no_grad():
-            torch._foreach_lerp_(*self._followed, config.tau)
+            torch._foreach_lerp_(self._following, self._followed, config.tau)
         self.updates += 1
         if self.updates > config.warm_up_updates and self.updates % config.actor_interval == 0:
             self._update_actor(states, inputs, actions[:shown], progress)
