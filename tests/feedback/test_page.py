@@ -196,6 +196,26 @@ def test_no_slip_loses_a_score(browser):
 
 
 @pytest.mark.browser
+def test_one_key_says_whether_an_episode_worked(browser):
+    from playwright.sync_api import expect
+
+    person, address, _ = asking(environment(), 5, [], total=5)
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    with closing(person):
+        page.goto(address)
+        presses = (lambda: page.keyboard.type("yy"), lambda: page.keyboard.type("X"), lambda: page.dblclick("#worked"))
+        for number, press in enumerate(presses, 1):
+            expect(page.locator("#title")).to_have_text(f"Episode {number}")
+            press()
+            page.wait_for_timeout(700)
+        page.keyboard.type("7x")
+        expect(page.locator("#unsaved")).to_contain_text("first empty the field")
+        wait_until(lambda: scores() == ["100.0", "0.0", "100.0"], 5)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        person.finish()
+
+
+@pytest.mark.browser
 @pytest.mark.parametrize(("width", "env"), [(1280, "Pendulum-v1"), (390, toy.ID)])
 def test_a_whole_run_by_keyboard_with_a_reload_a_kill_and_a_restart(browser, width, env):
     from playwright.sync_api import expect

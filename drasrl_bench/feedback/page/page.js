@@ -11,7 +11,7 @@ const unsaved = new Map();
 const sending = new Map();
 let queue = Promise.resolve();
 let saves = 0;
-let skippedAt = -Infinity;
+let pressedAt = -Infinity;
 let paused = false;
 const DOUBLE_CLICK_MS = 600;
 
@@ -213,13 +213,16 @@ function move(by) {
   leaveFor(numbers[(current === null ? numbers.length : numbers.indexOf(current)) + by]);
 }
 
-function skip(event) {
-  if (current === null || event.detail > 1 || performance.now() - skippedAt < DOUBLE_CLICK_MS) return $("score").focus();
-  if ($("score").value.trim()) return refuse("To skip an episode that has a score, first empty the field.");
-  skippedAt = performance.now();
-  send(null);
+// A second press that follows at once would answer for an episode that nobody has seen.
+const answerWith = (score) => (event) => {
+  if (current === null || event.detail > 1 || performance.now() - pressedAt < DOUBLE_CLICK_MS) return $("score").focus();
+  if ($("score").value.trim()) return refuse(`To ${score === null ? "skip" : "mark"} an episode that has a score, first empty the field.`);
+  pressedAt = performance.now();
+  $("score").value = score ?? ""; // shown again if it cannot be saved
+  send(score);
   show(nextOpen());
-}
+};
+const [skip, worked, failed] = [null, 100, 0].map(answerWith);
 
 function finish() {
   const scored = episodes().filter((one) => !one.open && one.number >= state.total - state.for_verdict).length;
@@ -254,6 +257,8 @@ $("form").onsubmit = (event) => {
   $("score").focus({ preventScroll: true });
 };
 $("skip").onclick = skip;
+$("worked").onclick = worked;
+$("failed").onclick = failed;
 $("finish").onclick = finish;
 $("pause").onclick = () => {
   paused = !paused;
@@ -262,7 +267,7 @@ $("pause").onclick = () => {
 };
 $("score").oninput = showAnchors;
 document.onkeydown = (event) => {
-  const action = { s: skip, p: () => move(-1), n: () => move(1) }[event.key.toLowerCase()];
+  const action = { s: skip, y: worked, x: failed, p: () => move(-1), n: () => move(1) }[event.key.toLowerCase()];
   if (!action || !state || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   if (!event.repeat) action(event);
