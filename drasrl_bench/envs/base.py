@@ -12,6 +12,7 @@ import numpy as np
 import yaml
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
+from drasrl_bench.base import InputError
 from drasrl_bench.base.settings import Settings
 from drasrl_bench.envs.spaces import Spaces, rounded
 
@@ -20,6 +21,8 @@ CLIP_SECONDS = 6
 Bounds = tuple[float | tuple[float, ...], float | tuple[float, ...]]
 Act = Callable[[np.ndarray], np.ndarray]
 """A batch of observations to a batch of actions, both as models see them."""
+KeptInfo = Literal["numbers", "whole"] | None
+"""What is kept of a step's `info`: its numbers other than the flag of success, a copy of it all, or nothing."""
 
 
 class EnvSpec(Settings):
@@ -79,8 +82,8 @@ class Outcome:
     life_lost: np.ndarray | None = None
     success: np.ndarray | None = None
     """`is_success` or `success` as 0 or 1, and NaN where it is not reported."""
-    info: list[dict[str, float]] | None = None
-    """The other numbers in each one's `info`, from a simulator that has any and `keeps_info`."""
+    info: list[dict[str, Any]] | None = None
+    """Each one's, from a simulator that has any and `keeps_info`."""
 
 
 @dataclass
@@ -109,7 +112,7 @@ class Simulator(ABC):
     observations: np.ndarray
     """What to act on. Every step gives its observations in the type that this array has."""
     counter: StepCounter
-    keeps_info = False
+    keeps_info: KeptInfo = None
 
     def step(self, actions: np.ndarray) -> Outcome:
         """Carry out actions that are within bounds."""
@@ -158,17 +161,26 @@ class Environment(ABC):
         self.spec, self.counter = spec, StepCounter()
 
     def simulator(
-        self, seeds: Sequence[int], threads: int = 1, time_limit: int | None = None, exact: bool = False
+        self,
+        seeds: Sequence[int],
+        threads: int = 1,
+        time_limit: int | None = None,
+        exact: bool = False,
+        keep_info: KeptInfo = None,
     ) -> Simulator:
         """With `exact`, observations are not rounded to the float32 that models take."""
-        simulator = self._simulator(seeds, threads, time_limit or self.imposed_limit or self.time_limit)
-        simulator.counter = self.counter
+        make = self._simulator_with_info if keep_info == "whole" else self._simulator
+        simulator = make(seeds, threads, time_limit or self.imposed_limit or self.time_limit)
+        simulator.counter, simulator.keeps_info = self.counter, keep_info
         if not exact:
             simulator.observations = rounded(simulator.observations)
         return simulator
 
     @abstractmethod
     def _simulator(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator: ...
+
+    def _simulator_with_info(self, seeds: Sequence[int], threads: int, time_limit: int) -> Simulator:
+        raise InputError(f"{self.spec.id} gives no `info` dicts here. Remove the judge's parameter `infos`.")
 
     @abstractmethod
     def gymnasium_env(self) -> gym.Env:

@@ -149,6 +149,8 @@ class GymEnvironment(Environment):
         shares = [share.tolist() for share in np.array_split(seeds, processes)]
         return ParallelSimulator(self.spec, self.copies, shares, self._idle_workers, time_limit, own_generators)
 
+    _simulator_with_info = _simulator  # this one, even where a subclass has a faster simulator of its own
+
     def clip(self, seed: int | None, observations: np.ndarray, actions: np.ndarray) -> Clip | None:
         if seed is None:
             return None

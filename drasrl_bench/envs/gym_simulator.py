@@ -1,5 +1,6 @@
 """Copies of a Gymnasium environment, stepped one after another, with what they give checked."""
 
+import copy
 import math
 import signal
 import threading
@@ -144,7 +145,7 @@ class GymSimulator(Simulator):
         )
         ready_shape = self._shape if spaces.layout.kind == "box" else None
         next_states = np.empty_like(self.observations)
-        rewards, success, numbers = np.empty(count), np.empty(count), list[dict[str, float]]()
+        rewards, success, infos = np.empty(count), np.empty(count), list[dict[str, Any]]()
         terminated, truncated = np.empty(count, dtype=bool), np.empty(count, dtype=bool)
         with self._reporting_failures() as restart_watchdog:
             for slot, (env, action) in enumerate(zip(self._envs, natives, strict=True)):
@@ -157,13 +158,13 @@ class GymSimulator(Simulator):
                 rewards[slot] = self._reward(reward)
                 flag, success[slot] = _success(info)
                 if self.keeps_info:
-                    numbers.append(_numbers(info, but=flag))
+                    infos.append(copy.deepcopy(info) if self.keeps_info == "whole" else _numbers(info, but=flag))
             self.observations = self._finite(next_states).copy()
             for self._slot in np.flatnonzero(terminated | truncated).tolist():
                 restart_watchdog()
                 self.observations[self._slot] = self._reset()
         return Outcome(
-            self.observations, next_states, rewards, terminated, truncated & ~terminated, None, success, numbers or None
+            self.observations, next_states, rewards, terminated, truncated & ~terminated, None, success, infos or None
         )
 
     def state_dict(self) -> dict[str, Any] | None:

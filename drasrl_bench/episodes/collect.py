@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from drasrl_bench.base.seeds import draw_seeds
-from drasrl_bench.envs.base import Act, Environment, Outcome
+from drasrl_bench.envs.base import Act, Environment, KeptInfo, Outcome
 from drasrl_bench.envs.spaces import Spaces, rounded
 from drasrl_bench.episodes.types import Episodes, Recording
 
@@ -26,17 +26,23 @@ class PartialEpisode:
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     success: float = np.nan
-    info: dict[str, list[float]] = field(default_factory=dict)
+    infos: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, actions: np.ndarray, outcome: Outcome, slot: int) -> bool:
         """All of a step but its row. True if it was the last."""
         self.actions.append(actions[slot])
         self.rewards.append(outcome.rewards[slot])
-        for name, value in outcome.info[slot].items() if outcome.info else ():
-            self.info.setdefault(name, []).append(value)
+        if outcome.info:
+            self.infos.append(outcome.info[slot])
         self.terminated = outcome.terminated[slot]
         self.success = np.nan if outcome.success is None else outcome.success[slot]
         return self.terminated or outcome.truncated[slot]
+
+    def summary(self) -> dict[str, tuple[float, float]]:
+        """The mean and the last value of each number in `infos`."""
+        names = dict.fromkeys(name for info in self.infos for name in info)
+        series = {name: [info[name] for info in self.infos if name in info] for name in names}
+        return {name: (fmean(values), values[-1]) for name, values in series.items()}
 
 
 def add_noise(
@@ -63,7 +69,7 @@ def play(
     time_limit: int | None = None,
     frames: Literal["masked", "whole", "dropped"] = "masked",
     sees: Literal["latest", "first"] = "latest",
-    keep_info: bool = False,
+    keep_info: KeptInfo = None,
     exact: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recording:
@@ -86,8 +92,8 @@ def play(
         rows = rows_of(observation).copy()
         return PartialEpisode(list(rows) if stacked else [rows])
 
-    with closing(env.simulator(seeds, threads, time_limit, exact)) as simulator:
-        playing, simulator.keeps_info = np.arange(width), keep_info
+    with closing(env.simulator(seeds, threads, time_limit, exact, keep_info)) as simulator:
+        playing = np.arange(width)
         episodes = {slot: begin(simulator.observations[slot]) for slot in range(width)}
         finished, firsts = 0, simulator.observations.copy()
         while finished < count:
@@ -108,7 +114,12 @@ def play(
                         episodes[int(playing[slot])] = begin(outcome.observations[slot])
                     if progress:
                         progress(finished, count)
-    recording = pack([episodes[index] for index in range(count)], spaces.frame_stack, seeds[0])
+    played = [episodes[index] for index in range(count)]
+    recording = pack(played, spaces.frame_stack, seeds[0])
+    if keep_info == "whole":
+        recording = replace(recording, infos=[info for episode in played for info in episode.infos])
+    elif any(summaries := [episode.summary() for episode in played]):
+        recording = replace(recording, info=summaries)
     return replace(recording, episodes=replace(recording.episodes, noise_levels=noise_levels))
 
 
@@ -122,13 +133,11 @@ def pack(played: list[PartialEpisode], frame_stack: int, seed: int) -> Recording
     )
     rewards = np.array([reward for episode in played for reward in episode.rewards])
     successes = np.array([episode.success for episode in played])
-    info = [{name: (fmean(values), values[-1]) for name, values in episode.info.items()} for episode in played]
     return Recording(
         episodes,
         rewards if np.isfinite(rewards).all() else None,
         None if np.isnan(successes).all() else successes == 1,
         seed,
-        info if any(info) else None,
     )
 
 

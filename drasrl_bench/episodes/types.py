@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -137,6 +138,8 @@ class Recording:
     """For each episode, if asked for: the mean and the last value of each number in the environment's `info`."""
     scores: np.ndarray | None = None
     """(episodes,) of demonstrations that the user has scored; NaN for one that was not. Only `npz` keeps them."""
+    infos: list[dict[str, Any]] | None = None
+    """(steps,), if asked for: the environment's `info` dicts. They are for a judge, and nothing keeps them."""
 
     @property
     def returns(self) -> np.ndarray | None:

@@ -1,7 +1,9 @@
 """A judge's function, with the files that it reads: its scores hold only while those are as they were."""
 
+import inspect
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,13 @@ from drasrl_bench.base import TransientError, digest, write_text
 from drasrl_bench.base.locks import locked
 from drasrl_bench.sources.modules import named_function
 from drasrl_bench.sources.opened import edited, hash_now, note_inputs, watching
+
+
+def takes_infos(name: str, folders: Sequence[str]) -> bool:
+    function = named_function(name, folders)
+    with suppress(ValueError):  # a function written in C may have no signature
+        return "infos" in inspect.signature(function).parameters
+    return False
 
 
 class WatchedFunction:
@@ -29,9 +38,9 @@ class WatchedFunction:
     def _first(self) -> dict[str, str]:
         return json.loads(self._ledger.read_bytes()) if self._ledger.exists() else {}
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
         with watching(self._owners[0]):
-            answer = self._function(*arguments)
+            answer = self._function(*arguments, **named)
         before = set(self._files)
         for owner in self._owners:
             note_inputs(self._files, owner, self._folders)

@@ -29,7 +29,7 @@ class Query:
 
 
 class Judge(ABC):
-    scores_demos = True
+    scores_demos, takes_infos = True, False
 
     def __init__(self) -> None:
         self.asked: dict[int, Recording] = {}
@@ -118,11 +118,18 @@ class FunctionJudge(WrittenJudge):
     """It may be costly, so it is never asked twice about one episode."""
 
     def __init__(
-        self, name: str, function: Callable[..., Any], environment: Environment, sheet: AnswerSheet, run: str
+        self,
+        name: str,
+        function: Callable[..., Any],
+        environment: Environment,
+        sheet: AnswerSheet,
+        run: str,
+        takes_infos: bool = False,
     ) -> None:
         """Tries of one `run` are about the same episodes, so that each edited score counts."""
         super().__init__(environment, sheet)
         self._name, self._function, self._spaces, self._run = name, function, environment.spaces, run
+        self.takes_infos, self.scores_demos = takes_infos, not takes_infos
         with environment.gymnasium_env() as env:
             self._space = env.observation_space
 
@@ -136,7 +143,8 @@ class FunctionJudge(WrittenJudge):
     def _score(self, recording: Recording, number: int) -> float:
         kept = f"on episode {number + 1:,}. The answers so far are in {self.sheet.path}."
         try:
-            answer = self._function(*self._arguments(recording))
+            infos = {"infos": recording.infos} if self.takes_infos else {}
+            answer = self._function(*self._arguments(recording), **infos)
         except JobError:
             raise
         except Exception as error:
@@ -152,7 +160,11 @@ class FunctionJudge(WrittenJudge):
     def ask(self, queries: Sequence[Query]) -> None:
         known = self.sheet.scores()
         for query in queries:
-            if not (recording := self._load_episode(query, place := f"{self._run}-{query.number}")):
+            counted = self._environment.counter.steps
+            recording = self._load_episode(query, place := f"{self._run}-{query.number}")
+            # A kept episode has lost its infos, so one that still needs a score is played again.
+            if not recording or (self.takes_infos and known.get(episode_name(recording)) is None):
+                self._environment.counter.steps = counted
                 recording = query.make()
                 if not query.for_verdict:
                     self._save_episode(place, recording)

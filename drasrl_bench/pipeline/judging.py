@@ -13,7 +13,7 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.feedback.answers import AnswerSheet, read_answers
-from drasrl_bench.feedback.function import WatchedFunction
+from drasrl_bench.feedback.function import WatchedFunction, takes_infos
 from drasrl_bench.feedback.judges import FunctionJudge, Judge, SimulatedJudge, SuccessJudge, WrittenJudge
 from drasrl_bench.feedback.person import Person
 from drasrl_bench.feedback.queries import AnswersChanged, QuerySchedule, verdict_episodes
@@ -53,6 +53,8 @@ def check_judge(settings: FeedbackSettings, environment: Environment) -> list[st
             f"The judge `success` reads is_success or success from an episode's last info, and {environment.spec.id}"
             " gives neither. Choose person, or MODULE:FUNCTION."
         )
+    elif settings.judge and ":" in settings.judge and takes_infos(settings.judge, environment.spec.search_path):
+        environment.simulator([0], keep_info="whole").close()  # refuses where there are none
     too_few = settings.judge not in (None, "simulated") and not verdict_episodes(settings.answers)
     if too_few and _shows_no_measure(environment):
         return [
@@ -77,7 +79,8 @@ def _judge(task: Task, settings: FeedbackSettings, demos: Recording, for_verdict
         ledger, folders = sheet.file(f"read-{digest(sheet.judge)[:16]}", ".txt"), environment.spec.search_path
         function = WatchedFunction(name, folders, ledger, task.late_inputs.files, node.env.owner)
         sheet = AnswerSheet(task.out, sheet.job, f"{sheet.judge} {function.edits}".strip())
-        judge = FunctionJudge(name, function, environment, sheet, digest([node.key, sheet.judge])[:16])
+        run = digest([node.key, sheet.judge])[:16]
+        judge = FunctionJudge(name, function, environment, sheet, run, takes_infos(name, folders))
     if not sheet.scores() and (others := sum(row.job == sheet.job for row in read_answers(task.out))):
         task.observer.note(
             f"{counted(others, 'answer')} in {sheet.path} came from another judge, or before an edit of the judge or"
@@ -97,7 +100,9 @@ def with_a_judge(
     """What `train` gives. It starts again if an answer is changed, so that nothing is left of the earlier one."""
 
     def record(policy: Policy, number: int, drawn: bool) -> Recording:
-        return task.record(policy, 1, task.rng("question", number), drawn)
+        return task.record(
+            policy, 1, task.rng("question", number), drawn, keep_info="whole" if judge.takes_infos else None
+        )
 
     each, trained = verdict_episodes(settings.answers) * for_verdict, None
     judge = _judge(task, settings, demos, 2 * each)

@@ -100,11 +100,13 @@ class Task:
         """`play` in this environment, on this stage's share of the cores."""
         return play(self.environment, act, count, rng, threads=self.machine.simulator_threads, **options)
 
-    def record(self, policy: Policy, count: int, rng: np.random.Generator, drawn: bool = True) -> Recording:
+    def record(
+        self, policy: Policy, count: int, rng: np.random.Generator, drawn: bool = True, **options: Any
+    ) -> Recording:
         """Episodes of a policy that may be in the middle of its training: with drawn actions, or its most likely."""
         training, draws = policy.training, rng if drawn else None
         policy.eval()
-        recording = self.play(lambda states: policy.act(states, draws), count, rng, exact=True)
+        recording = self.play(lambda states: policy.act(states, draws), count, rng, exact=True, **options)
         policy.train(training)
         return recording
 

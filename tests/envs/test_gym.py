@@ -88,5 +88,5 @@ def test_nor_does_one_whose_task_ends_them():
     ],
 )
 def test_success_counts_as_is_success_does_if_it_is_a_flag(flag, success, numbers):
-    recording = random_play(environment("Timed-v0", flag=flag), 1, keep_info=True)
+    recording = random_play(environment("Timed-v0", flag=flag), 1, keep_info="numbers")
     assert (None if recording.successes is None else recording.successes.tolist(), recording.info) == (success, numbers)

@@ -18,7 +18,7 @@ def processes(recording):
 @pytest.mark.parametrize("draws_globally", [False, True])
 def test_the_number_of_cores_changes_no_step(draws_globally):
     env = environment(SLOW, draws_globally=draws_globally)
-    one, three, two = (random_play(env, 7, threads=threads, keep_info=True) for threads in (1, 3, 2))
+    one, three, two = (random_play(env, 7, threads=threads, keep_info="numbers") for threads in (1, 3, 2))
     assert one.episodes.sha256() == two.episodes.sha256() == three.episodes.sha256()
     assert one.rewards.tolist() == three.rewards.tolist() and len(set(one.episodes.storage[:, 1])) > 30
     assert [len(processes(each)) for each in (one, two, three)] == [1, 2, 3]

@@ -58,6 +58,52 @@ def test_a_function_judges_a_task_with_no_reward_and_gives_the_verdict():
         learn("mute:Mute-v0", judge="simulated", force=True)
 
 
+COUNTING = """
+    import gymnasium as gym
+    from drasrl_bench.envs.toy import Cart
+
+    class Counting(Cart):
+        def reset(self, **options):
+            self.info = {"speeds": [], "gear": "low"}  # one dict, changed in place
+            return super().reset(**options)
+
+        def step(self, action):
+            observation, *rest, _ = super().step(action)
+            self.info["speeds"].append(observation[0])
+            return observation, *rest, self.info
+
+    gym.register("Counting-v0", entry_point=Counting, max_episode_steps=50)
+    """
+INFORMED = """
+    calls = []
+    def judge(observations, actions, infos):
+        calls.append((observations, infos))
+        return 1 / 0 if len(calls) == 6 else sum(infos[-1]["speeds"])
+    """
+
+
+def test_a_function_that_takes_infos_is_given_each_steps_own_and_again_after_a_failure():
+    write("counting.py", COUNTING)
+    write("informed.py", INFORMED)
+    options = {"judge": "informed:judge", "answers": 9, "set": [*SMALL, "reward.judged_updates=2", "policy.horizon=16"]}
+    with pytest.raises(drasrl_bench.JobsFailed, match="ZeroDivisionError"):
+        learn("counting:Counting-v0", **options)
+    learn("counting:Counting-v0", **options)
+    calls = sys.modules["informed"].calls
+    assert len(calls) == 10 and len(read_answers(Path("out"))) == 9
+    for observations, infos in calls:
+        assert infos == [{"speeds": list(observations[1 : t + 2, 0]), "gear": "low"} for t in range(50)]
+
+
+def test_locomotion_gives_gymnasiums_infos_and_atari_refuses_them():
+    recording = random_play(environment("HalfCheetah-v5"), 1, keep_info="whole", time_limit=5)
+    paid = [info["reward_forward"] + info["reward_ctrl"] for info in recording.infos]
+    assert paid == pytest.approx(recording.rewards) and len(paid) == 5
+    write("informed.py", INFORMED)
+    with pytest.raises(ValueError, match="gives no `info` dicts"):
+        plan_of("atari-small", "feedback.judge=informed:judge", envs=["Breakout"], methods=["DRASRL"], seeds=[0])
+
+
 @pytest.mark.parametrize(
     ("name", "fault", "message"),
     [

@@ -78,7 +78,7 @@ class EvaluationStage(Stage):
                 run.rng,
                 noise_levels=np.full(count, noise) if noise else None,
                 frames="dropped",
-                keep_info=True,
+                keep_info="numbers",
                 progress=lambda done, total: run.report(done, total, "episodes"),
             )
 
