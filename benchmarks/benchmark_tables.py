@@ -88,6 +88,12 @@ def _costs() -> list[list[str]]:
             for name, one in _parts("wrapper").items()
         ),
         (
+            "sac_speed",
+            "HalfCheetah: steps a second of sac, its ratio to SB3's SAC, and that with as many updates of the actor",
+            "{ours:,.0f}; {times_sb3:.1f}; {with_every_actor_update:.1f}",
+            _load("sac-rates"),
+        ),
+        (
             "waits",
             "Seconds on Pendulum with 60 answers: all of learn, a person's first wait, and the longest later one",
             "{seconds:.0f}; {first_wait:.0f}; {longest_wait:.0f}",
