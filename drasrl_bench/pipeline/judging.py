@@ -55,7 +55,7 @@ def check_judge(settings: FeedbackSettings, environment: Environment) -> list[st
         )
     elif settings.judge and ":" in settings.judge and takes_infos(settings.judge, environment.spec.search_path):
         environment.simulator([0], keep_info="whole").close()  # refuses where there are none
-    too_few = settings.judge not in (None, "simulated") and not verdict_episodes(settings.answers)
+    too_few = settings.judge not in (None, "simulated", "success") and not verdict_episodes(settings.answers)
     if too_few and _shows_no_measure(environment):
         return [
             f"{environment.spec.id} shows no reward and no success, so only the judge can give a verdict, and"
