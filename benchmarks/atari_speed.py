@@ -4,6 +4,7 @@ python benchmarks/atari_speed.py         # on one core
 python benchmarks/atari_speed.py cuda    # on a GPU, with the emulators on every core
 """
 
+import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -21,7 +22,7 @@ from drasrl_learners import Progress
 from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, train_ours, train_sb3, use_one_core
 
 ROUNDS = 3
-WIDE = {"envs": 128, "horizon": 64, "minibatch": 2048, "epochs": 4}
+WIDE = {"envs": 64, "horizon": 64, "minibatch": 1024, "epochs": 4}
 SMALL = {"encoder": "small", "envs": 32, "horizon": 32, "minibatch": 256, "epochs": 2}
 POTENTIAL = {"rise_window": 100, "context": 2, "actions": False}
 
@@ -49,7 +50,7 @@ def ours(steps: int, device: str, **settings: Any) -> Callable[[], float]:
 
 def sb3(steps: int, device: str, **settings: Any) -> Callable[[], float]:
     config = our_config(ENV, **settings)
-    spread: dict[str, Any] = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    spread: dict[str, Any] = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "forkserver"}}
 
     def rate() -> float:
         games = make_atari_env("ale_py:PongNoFrameskip-v4", config.envs, **(spread if usable_cores() > 1 else {}))
@@ -72,11 +73,13 @@ RATIOS = {"times_sb3": ("ours", "sb3_same_settings"), "drasrl_keeps": ("ours_on_
 def on_a_gpu() -> None:
     if not torch.cuda.is_available():
         raise SystemExit("No CUDA GPU is visible.")
+    # A process that has started CUDA must not fork, so Stable-Baselines3's workers come from a server that has not.
+    multiprocessing.set_forkserver_preload(["__main__", "stable_baselines3"])
     rates = {
-        "simulator": lambda: simulator_rate(ENV, WIDE["envs"], 32_768, usable_cores()),
-        "ours": ours(49_152, "cuda:0", **WIDE),
-        "ours_on_drasrl": ours(49_152, "cuda:0", learner=drasrl(ENV), **WIDE),
-        "sb3_same_settings": sb3(16_384, "cuda:0", **WIDE),
+        "simulator": lambda: simulator_rate(ENV, WIDE["envs"], 16_384, usable_cores()),
+        "ours": ours(20_480, "cuda:0", **WIDE),
+        "ours_on_drasrl": ours(20_480, "cuda:0", learner=drasrl(ENV), **WIDE),
+        "sb3_same_settings": sb3(12_288, "cuda:0", **WIDE),
     }
     measure("atari-gpu", rates, RATIOS)
 

@@ -1,8 +1,12 @@
-# One job of a real game through every stage, on many emulators at once. `tox -e gpu` runs it.
-extends: atari-small.yaml
+# One short job of a real game through every stage. `tox -e gpu` runs it.
+extends: recipes/atari.yaml
 name: gpu-check
 seeds: [0]
-policy: {steps: 300_000, envs: 128, horizon: 32, minibatch: 512, epochs: 4}
+ranked: {episodes: 3}
+policy: {steps: 60_000}
+evaluation: {episodes: 8}
 unseen: false
-envs: {ALE/Breakout-v5: false, ALE/SpaceInvaders-v5: false}
-methods: {D-REX: false, progress: false, BC: false, constant-reward: false}
+envs:
+  ALE/Qbert-v5:
+    demos: {path: demos/atari/Qbert-v5.npz}
+methods: {DRASRL-w/o-CL: false, D-REX: false}

@@ -57,6 +57,7 @@ def test_what_one_device_trained_the_other_loads(first, second):
 METHODS = {
     "sb3-ppo": "{reward: {learner: drex}, policy: {backend: sb3-ppo}}",
     "sb3-sac": "{reward: {learner: drex}, policy: {backend: sb3-sac, steps: 200, learning_starts: 100, envs: 1}}",
+    "sac": "{reward: {learner: drex}, policy: {backend: sac, steps: 200, warm_up_steps: 64, warm_up_updates: 4}}",
     "ssrr": "{reward: {learner: ssrr, airl_steps: 4000, episodes: 1, snippets: 20}}",
     "gail": "{reward: {learner: gail}}",
     "airl": "{reward: {learner: airl}}",

@@ -1,6 +1,7 @@
 """The policy: what a backend trains."""
 
 import math
+from itertools import chain
 
 import numpy as np
 import torch
@@ -33,7 +34,7 @@ class Policy(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters(), torch.empty(0)).device
+        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
 
     @torch.no_grad()
     def act(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:

@@ -17,6 +17,13 @@ class RewardModel(nn.Module):
     uses_actions: bool = False
     """If True a step is a state and the action taken in it. If False it is the state that the action led to."""
 
+    _anchor: Tensor
+    """It follows the model from device to device, as a model may have no parameters to tell its device by."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
     def encode(self, observations: Tensor, actions: Tensor) -> Tensor:
         """A batch of steps to (batch, …) encodings. With `context` 1 this may be the reward itself."""
         raise NotImplementedError(f"{type(self).__name__} has no encode(observations, actions).")
@@ -31,7 +38,7 @@ class RewardModel(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters(), torch.empty(0)).device
+        return self._anchor.device
 
     def encode_steps(self, episodes: Episodes, steps: np.ndarray) -> Tensor:
         """(*steps.shape, …) encodings. A step that is named several times is encoded once."""

@@ -1,6 +1,6 @@
 """Playing whole episodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -63,6 +63,7 @@ def play(
     count: int,
     rng: np.random.Generator,
     *,
+    seeds: Sequence[int] | None = None,
     noise_levels: np.ndarray | None = None,
     noise: Noise = "uniform",
     threads: int = 1,
@@ -80,7 +81,7 @@ def play(
     `frames` says what is kept of observations with images. With `exact`, so is `Episodes.exact`.
     """
     spaces, width = env.spaces, min(count, env.parallel_episodes)
-    seeds = draw_seeds(rng, width)
+    seeds = seeds or draw_seeds(rng, width)
     stacked, dropped = spaces.frame_stack > 1, bool(spaces.image_shapes) and frames == "dropped"
 
     def rows_of(observations: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from torch import nn
 from drasrl_bench.api import Backend, LearnerData, RewardLearner, RewardModel, Trained, Trainer
 from drasrl_bench.api.learner import Sources
 from drasrl_bench.base.settings import typed
+from drasrl_bench.episodes.action_logs import ActionLog
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.pipeline.stages.unseen import UnseenSettings
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
@@ -150,7 +153,8 @@ class CostEstimator:
         elif node.stage == "ranked":
             kept = len(settings["ranked"]["noise_levels"]) * settings["ranked"]["episodes"]
         elif node.stage == "unseen":
-            kept = settings["unseen"]["checkpoints"] * settings["unseen"]["episodes"]
+            unseen = typed(UnseenSettings, settings)
+            kept = len(ActionLog.load(Path(unseen.path)).seeds) if unseen.path else unseen.checkpoints * unseen.episodes
         played = settings["evaluation"]["episodes"] if node.stage == "evaluation" else kept
         cost.seconds += played * self._length * self._step_seconds
         cost.bytes += kept * self._length * self._step_bytes

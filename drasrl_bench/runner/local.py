@@ -29,7 +29,8 @@ def run_in_process(schedule: Schedule, command: Command) -> None:
     """One stage at a time, where a debugger, `print` and a profiler reach it."""
     executor = Executor(command, Observer())
     # Stages seed the global generators and set torch's threads, which here are the caller's too.
-    with global_state_kept(), torch.random.fork_rng(devices=[]), ExitStack() as stack:
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with global_state_kept(), torch.random.fork_rng(gpus), ExitStack() as stack:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         while schedule.ready:
             work, progress = schedule.start()

@@ -16,10 +16,19 @@ from drasrl_bench.pipeline.graph import outline
 from drasrl_bench.pipeline.methods import SECTIONS, method_of
 from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.pipeline.stages.demos import DemosSettings
+from drasrl_bench.pipeline.stages.unseen import UnseenSettings
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate
+
+
+def _of_an_action_log(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
+    if (name := values.pop("path")) is None:
+        return values
+    if not (file := merged.places["path"].resolve(name)).is_file():
+        raise InputError(f"{merged.places['path']}: unseen.path: there is no file {file}.")
+    return {"enabled": values["enabled"], "path": str(file.resolve())}
 
 
 def _of_a_file(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
@@ -111,6 +120,8 @@ class Resolver:
         values = checked.model_dump(mode="json")
         if model.plugin_kind:
             return values | self._of_plugin(model, values[model.plugin_kind], merged, own, method)
+        if model is UnseenSettings:
+            return _of_an_action_log(merged, values)
         return _of_a_file(merged, values) if model is DemosSettings else values
 
     def _of_plugin(

@@ -37,11 +37,13 @@ def as_yaml(entries: dict[str, Any], heading: str, plugins: Sequence[str], name:
 
 
 def _with_paths(entries: Any) -> Any:
-    """Plain values, with an absolute Path for each file that `demos` names."""
+    """Plain values, with an absolute Path for each file that a setting names."""
     if not isinstance(entries, Located):
         return plain(entries)
     values = {str(key): plain(value) if key == "kwargs" else _with_paths(value) for key, value in entries.items()}
-    demos, sweep = (entries[key] if isinstance(entries.get(key), Located) else Located() for key in ("demos", "sweep"))
+
+    def part(name: str) -> Located:
+        return entries[name] if isinstance(entries.get(name), Located) else Located()
 
     def found(key: str, name: Any, place: Place) -> Any:
         if not isinstance(name, str) or (key == "scores" and name in FROM_THE_EPISODES):
@@ -49,11 +51,11 @@ def _with_paths(entries: Any) -> Any:
         path = place.resolve(name)  # where there is no such file, it is a Minari id
         return path.resolve() if path.exists() else name
 
-    for key in ("path", "scores"):
-        if key in demos:
-            values["demos"][key] = found(key, values["demos"][key], demos.places[key])
-        if isinstance(names := sweep.get(swept := f"demos.{key}"), list):
-            values["sweep"][swept] = [found(key, name, sweep.places[swept]) for name in names]
+    for section, key in (("demos", "path"), ("demos", "scores"), ("unseen", "path")):
+        if key in part(section):
+            values[section][key] = found(key, values[section][key], part(section).places[key])
+        if isinstance(names := part("sweep").get(swept := f"{section}.{key}"), list):
+            values["sweep"][swept] = [found(key, name, part("sweep").places[swept]) for name in names]
     return values
 
 

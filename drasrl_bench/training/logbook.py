@@ -1,8 +1,12 @@
 """What a stage has to tell besides its output: its warnings, and what plugins logged."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from typing import Any
 
+from torch import Tensor
+
+from drasrl_bench.base import JobError
 from drasrl_bench.results.files import Series
 
 MOST_POINTS = 64
@@ -34,15 +38,27 @@ class _Thinned:
 class Logbook:
     def __init__(self) -> None:
         self.warnings: list[str] = []
-        self._logged: dict[tuple[str, str], _Thinned] = {}
+        self.latest: dict[str, float] = {}
+        self._logged = defaultdict[tuple[str, str], _Thinned](_Thinned)
+        self._unread: list[tuple[str, str, float | Tensor]] = []
 
-    def add(self, source: str, name: str, value: float) -> None:
-        if (source, name) not in self._logged:
-            self._logged[source, name] = _Thinned()
-        self._logged[source, name].add(value)
+    def add(self, source: str, name: str, value: float | Tensor) -> None:
+        """To read a GPU's tensor is to wait for the GPU, so those are read together, later."""
+        self._unread.append((source, name, value.detach().clone() if isinstance(value, Tensor) else value))
+        if not (isinstance(value, Tensor) and value.is_cuda):
+            self.read()
+
+    def read(self) -> None:
+        unread, self._unread = self._unread, []
+        for source, name, value in unread:
+            self.latest[name] = number = float(value)
+            if not math.isfinite(number):
+                raise JobError(f"Training diverged: {name} is {'NaN' if math.isnan(number) else 'infinite'}.")
+            self._logged[source, name].add(number)
 
     def series(self) -> dict[str, Series]:
         """By name. Where two sources log one name, each has its source put before it."""
+        self.read()
         uses = Counter(name for _, name in self._logged)
         return {
             f"{source}.{name}" if uses[name] > 1 else name: thinned.series()
@@ -50,7 +66,8 @@ class Logbook:
         }
 
     def state_dict(self) -> dict[tuple[str, str], dict[str, Any]]:
+        self.read()
         return {key: vars(thinned) for key, thinned in self._logged.items()}
 
     def load_state_dict(self, state: dict[tuple[str, str], dict[str, Any]]) -> None:
-        self._logged = {key: _Thinned(**fields) for key, fields in state.items()}
+        self._logged = defaultdict(_Thinned, {key: _Thinned(**fields) for key, fields in state.items()})

@@ -73,8 +73,9 @@ class StageRun:
         self.after_update: Callable[[int], None] = lambda done: None
         self.inexact: str | None = None
         """Why going on from a checkpoint would not give the same bits."""
-        self.shown: dict[str, float] = {}
-        self._resumable, self._unread = False, dict[tuple[str, str], Tensor]()
+        self.shown = self.logbook.latest
+        self.shown.clear()
+        self._resumable = False
         self._reported, self._saved = -math.inf, time.monotonic()
         seed_globally(self.rng)
 
@@ -96,22 +97,10 @@ class StageRun:
         self.logbook.warnings.append(text)
         self.observer.note(f"warning: {text}")
 
-    def log(self, source: str, name: str, value: float | Tensor) -> None:
-        if isinstance(value, Tensor) and value.is_cuda:
-            # Reading it now would make the GPU wait. The sum keeps any NaN until it is read.
-            self._unread[source, name] = value.detach() + 0 * self._unread.get((source, name), 0)
-            return
-        self.shown[name] = number = value.item() if isinstance(value, Tensor) else float(value)
-        if not math.isfinite(number):
-            raise JobError(f"Training diverged: {name} is {'NaN' if math.isnan(number) else 'infinite'}.")
-        self.logbook.add(source, name, number)
-
     def report(self, done: int, total: int, unit: str) -> None:
         if time.monotonic() - self._reported >= REPORT_SECONDS or done >= total:
             self._reported = time.monotonic()
-            while self._unread:
-                (source, name), value = self._unread.popitem()
-                self.log(source, name, value.item())
+            self.logbook.read()
             self.observer.progress(done, total, unit, dict(self.shown))
 
     def resume(self, parts: dict[str, Stateful]) -> int:
@@ -128,7 +117,8 @@ class StageRun:
         if self.device.type == "cuda" and state["cuda"] is not None:
             torch.cuda.set_rng_state(state["cuda"], self.device)
         self.observer.note(f"going on from its checkpoint at {state['done']:,} steps")
-        if reason := self.inexact or (state["cuda"] is not None and "a GPU does not repeat its sums"):
+        on_a_gpu = self.device.type == "cuda" or state["cuda"] is not None
+        if reason := self.inexact or (on_a_gpu and "a GPU does not repeat its sums"):
             self.warn(f"it was resumed at {state['done']:,} steps, and not exactly: {reason}.")
         return state["done"]
 
@@ -166,7 +156,7 @@ class PluginRun(Run):
 
     def log(self, **values: float | Tensor) -> None:
         for name, value in values.items():
-            self._run.log(self._source, name, value)
+            self._run.logbook.add(self._source, name, value)
 
     def keep(self, name: str, make: Callable[[], PartT]) -> PartT:
         if name not in self._kept:

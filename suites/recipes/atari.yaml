@@ -1,4 +1,4 @@
-# Rewards for progress, and small networks that a CPU can train. Extend it, and add games with their demonstrations.
+# The paper's methods on Atari, with small networks that a CPU can train. Extend it, and add games with their demonstrations.
 bc: {encoder: small, updates: 2000, batch_size: 128, learning_rate: 5e-4}
 demonstrator: &ppo
   {encoder: small, envs: 32, horizon: 32, minibatch: 256, epochs: 2, learning_rate: 1e-3, clip: 0.2}
@@ -13,9 +13,9 @@ policy:
   value_weight: 0.5
 methods:
   DRASRL:
-    reward:
-      {learner: drasrl, rise_window: 100, order_weight: 100, context: 2, actions: false, learning_rate: 5e-4, batch_size: 8, queue: 4}
+    reward: {learner: drasrl}
+  DRASRL-w/o-CL:
+    reward: {learner: drasrl, contrastive: false}
   D-REX:
-    reward: {learner: drex, rise_window: 100, order_weight: 100, updates: 1000, batch_size: 2, learning_rate: 5e-4}
-  progress:
-    reward: {learner: progress}
+    # As many pairs as one pass of its authors' code, in larger batches.
+    reward: {learner: drex, updates: 5000, batch_size: 8, learning_rate: 5e-5}

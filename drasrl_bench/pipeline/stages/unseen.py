@@ -1,13 +1,16 @@
 """`unseen`: episodes from checkpoints of an agent trained on the true reward, to judge learned rewards on."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from drasrl_bench.base import InputError, replacing
 from drasrl_bench.base.settings import Count, Paper, Section, Steps
 from drasrl_bench.envs.base import StepCounter
 from drasrl_bench.episodes import npz
+from drasrl_bench.episodes.action_logs import ActionLog
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.pipeline.stage import Output, Setup, Stage
 from drasrl_bench.pipeline.stages.demos import DemonstratorSettings, Demos, DemosSettings
@@ -23,6 +26,8 @@ class UnseenSettings(Section):
 
     enabled: bool = True
     """`unseen: false` is short for turning this off."""
+    path: str | None = None
+    """An action log to replay, relative to the suite. No agent is then trained, and the keys below do not apply."""
     steps: Steps = 1_000_000
     """Steps of training on the true reward."""
     checkpoints: Count = 10
@@ -31,6 +36,10 @@ class UnseenSettings(Section):
     """Episodes at each checkpoint."""
     init: Annotated[Literal["random", "demonstrator"], Paper(_SOONER, "random", "random")] = "random"
     """Train a new agent, or go on from the demonstrator."""
+
+    @classmethod
+    def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
+        return {"path": [Path(values["path"])]} if "path" in values else {}
 
 
 class Unseen(Output):
@@ -49,11 +58,13 @@ class UnseenStage(Stage):
     shared_by, on_demand, reports = "seeds and methods", True, False
 
     settings: UnseenSettings
-    demonstrator: DemonstratorSettings
+    demonstrator: DemonstratorSettings | None
     demos: Demos | None
 
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
+        if setup.section(UnseenSettings).path:
+            return {"demos", "demonstrator"}
         if setup.section(UnseenSettings).init == "random":
             return {"demos"}
         if setup.section(DemosSettings).path:
@@ -62,9 +73,24 @@ class UnseenStage(Stage):
 
     @classmethod
     def planned_steps(cls, setup: Setup) -> int:
-        return setup.section(UnseenSettings).steps
+        settings = setup.section(UnseenSettings)
+        return 0 if settings.path else settings.steps
+
+    @classmethod
+    def check(cls, setup: Setup) -> list[str]:
+        if path := setup.section(UnseenSettings).path:
+            ActionLog.load(Path(path))
+        return []
 
     def make(self, task: Task) -> Unseen:
+        if not self.settings.path:
+            return self._train(task)
+        parts = ActionLog.load(Path(self.settings.path)).replayed(task.environment, task.machine.simulator_threads)
+        for index, recording in enumerate(parts):
+            npz.save(task.folder / f"part-{index}.npz", recording)
+        return Unseen(parts=index + 1)
+
+    def _train(self, task: Task) -> Unseen:
         settings, backend, environment = self.settings, task.backend(), task.environment
         run, parts = task.run(steps=settings.steps), settings.checkpoints
         policy = task.load(self.demos.demonstrator, run) if self.demos else backend.build(environment.spaces)
