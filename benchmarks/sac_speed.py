@@ -13,6 +13,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from drasrl_backends import SAC
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
+from drasrl_bench.pipeline.compute import Compute
+from drasrl_bench.runner.devices import prepare_machine
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StageRun
@@ -27,7 +29,12 @@ def ours(actor_interval: int) -> float:
         SAC(SAC.Config(warm_up_steps=4, warm_up_updates=0, actor_interval=actor_interval)),
     )
     began = time.perf_counter()
-    train_agent(backend, backend.build(env.spaces), Problem(env), StageRun(np.random.default_rng(0), steps=STEPS))
+    train_agent(
+        backend,
+        backend.build(env.spaces),
+        Problem(env),
+        StageRun(np.random.default_rng(0), prepare_machine("cpu", Compute(), 1), steps=STEPS),
+    )
     return STEPS / (time.perf_counter() - began)
 
 

@@ -22,6 +22,8 @@ class Backend(Plugin):
     """
     resumes_exactly: ClassVar[bool] = False
     """True if, given all that it names to `run.resume`, it goes on bit for bit. Else a resumed result says so."""
+    budget: ClassVar[int] = 600_000
+    """The steps that `policy.steps: auto` gives it."""
 
     def build(self, spaces: Spaces) -> Policy:
         """An untrained policy. A saved one is loaded into what this returns."""

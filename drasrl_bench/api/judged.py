@@ -18,6 +18,14 @@ class Judged:
     scales: np.ndarray
     """(episodes,): who judged each. Ranks compare only within one scale."""
 
+    @property
+    def succeeded(self) -> np.ndarray:
+        """(episodes,): the answer was yes, on a scale of yes or no. That is one with two ranks among four or more."""
+        found = np.zeros(len(self.ranks), dtype=bool)
+        for own in (self.scales == scale for scale in np.unique(self.scales)):
+            found |= own & (self.ranks == 1) & (self.ranks[own].max() == 1 and own.sum() >= 4)
+        return found
+
     def pairs(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every pair among (n,) episodes that has an order: the places in `chosen` of the better, and of the worse."""
         ranks, scales = self.ranks[chosen], self.scales[chosen]

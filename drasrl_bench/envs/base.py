@@ -151,6 +151,8 @@ class Environment(ABC):
     """True where there are so few first states that a policy may play the very same episode twice."""
     time_limit_is_usual = True
     """False where episodes should end by themselves, so that one that reaches the limit is worth a warning."""
+    known_to_be_cheap = False
+    """True for Gymnasium's own tasks, whose steps cost less than learning from them does."""
     parallel_episodes = 32
     """How many episodes to play side by side."""
     frames_per_second: float = 30

@@ -9,7 +9,7 @@ _PLUGIN_KEYS = {"reward": "learner", "policy": "backend", "demonstrator": "backe
 _FORMAT_1_VERSIONS = {"drasrl": "1", "drex": "1", "ssrr": "2", "cleanrl-ppo": "1", "sb3-ppo": "1", "sb3-sac": "1"}
 _FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FORMAT_1_VERSIONS.items()}
 _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
-_JUDGING = {"judged_updates": 200, "judged_samples": 32}
+_JUDGING = {"judged_updates": 200, "judged_samples": 32, "later_weight": 0.0}
 _NO_POTENTIAL = {"rise_window": 0, "order_weight": 0.0, "least_gap": 50, "most_gap": 200, "order_pairs": 64}
 
 _SSRR_RULES = ("shaped_returns", "falling_curve", "per_time_limit")
@@ -17,12 +17,13 @@ _SSRR_RULES = ("shaped_returns", "falling_curve", "per_time_limit")
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
     "demos": {"map": {}, "observed": "before", "accept": [], "scores": None, "per_seed": False},
+    "bc": {"worse_weight": 1.0},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
     "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},
     "drasrl": {"output_projection": False} | _JUDGING | _NO_POTENTIAL,
     "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
-    "trex": _NO_POTENTIAL,
+    "trex": _JUDGING | _NO_POTENTIAL,
     "ssrr": {"standardize": False, "airl_memory": 1} | dict.fromkeys(_SSRR_RULES, True),
     "gail": {"memory": 1},
     "airl": {"memory": 1},

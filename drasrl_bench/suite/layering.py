@@ -18,9 +18,11 @@ from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.pipeline.stages.demos import DemosSettings
 from drasrl_bench.pipeline.stages.unseen import UnseenSettings
 from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.suite.auto_policy import settled
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate
+from drasrl_bench.training.agent import PolicySettings
 
 
 def _of_an_action_log(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
@@ -95,23 +97,43 @@ class Resolver:
 
     def resolve(self, method: MethodEntry) -> Resolved:
         """Every section, used or not: a typo must not wait for the method that uses it."""
-        entries, kind = method.entries, "frames" if self._spaces.frames else "vectors"
-        own = [entries, entries.section(kind), entries.section("envs").section(self._label), method.swept]
+        kinds = ["frames" if self._spaces.frames else "vectors"]
+        settings = self._resolve(method, kinds)
+        if (
+            "off_policy" in method.entries
+            and self._registry.get("backend", settings["policy"]["backend"]).cls.replay != "none"
+        ):
+            return self._resolve(method, [*kinds, "off_policy"])
+        return settings
+
+    def _resolve(self, method: MethodEntry, kinds: Sequence[str]) -> Resolved:
+        entries = method.entries
+        own = [entries, *map(entries.section, kinds), entries.section("envs").section(self._label), method.swept]
         changed = [name for name in SECTIONS if any(name in layer for layer in own)]
-        settings = {name: self._section(SECTIONS[name], own, method) for name in changed}
-        for name in SECTIONS:
-            if name not in settings and name not in self._shared:
-                self._shared[name] = self._section(SECTIONS[name], own, method)
-        return self._shared | settings
+        settings = Resolved()
+        for name, model in SECTIONS.items():
+            # The choice of a backend may depend on the learner.
+            if name in changed or (model is PolicySettings and "reward" in changed):
+                settings[name] = self._section(model, own, method, settings)
+            else:
+                self._shared[name] = settings[name] = self._shared.get(name) or self._section(
+                    model, own, method, settings
+                )
+        return settings
 
     def _layers(self, own: Sequence[Located]) -> list[Located]:
         """Each is laid over those before it. `own` are the method's."""
         return [self._family, self._suite.entries, self._suite.envs[self._label], *own, self._suite.overrides]
 
-    def _section(self, model: type[Section], own: Sequence[Located], method: MethodEntry) -> dict[str, Any]:
+    def _section(
+        self, model: type[Section], own: Sequence[Located], method: MethodEntry, earlier: Resolved
+    ) -> dict[str, Any]:
         merged, name = Located(), model.section
         for layer in self._layers(own):
             merged = layer.section(name).over(merged)
+        if model is PolicySettings:
+            learner = self._registry.get("learner", earlier["reward"]["learner"]).cls
+            merged = settled(merged, self._environment, learner, self._registry)
         ours = merged.only(model.model_fields) if model.plugin_kind else merged
         checked = validate(model, ours, name)
         for key, reason in checked.problems(self._spaces):

@@ -23,7 +23,8 @@ _OWN = ("name", "description", "headline")
 """A suite does not inherit these."""
 _TOP = (*_OWN, "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
 ENV_KEYS = ("kwargs", "mask_rows", "action_bounds", "step_seconds")
-KINDS = ("vectors", "frames")
+KINDS = ("vectors", "frames", "off_policy")
+"""A method's settings for those observations, and for a backend that replays old steps."""
 _ENV = ("id", *ENV_KEYS, *SECTIONS)
 _METHOD = ("baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)
 _SET = ("name", "seeds", "slurm", *ENV_KEYS, *SECTIONS)

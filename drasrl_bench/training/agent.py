@@ -22,9 +22,9 @@ class PolicySettings(Section):
     section, plugin_kind = "policy", "backend"
 
     backend: str = "cleanrl-ppo"
-    """The RL backend. Further keys are its own."""
+    """The RL backend, whose own keys may follow. `auto` is `sac` or `cleanrl-ppo`, by the task."""
     steps: Annotated[Steps, Paper(_SHORTER, 10_000_000, 50_000_000)] = 1_000_000
-    """Environment steps of RL."""
+    """Environment steps of RL. `auto` is the backend's usual budget: 50,000 for `sac`, and else 600,000."""
     init: Annotated[Literal["random", "bc"], Paper(_FROM_THE_CLONE, "random", "random")] = "random"
     """With `bc`, the policy is first fitted to act as the clone does in the ranked episodes' states."""
 

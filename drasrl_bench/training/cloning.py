@@ -20,6 +20,7 @@ from drasrl_bench.episodes.types import Episodes
 VALIDATE_EVERY = 500
 PATIENCE = 6
 _QUICKER = "A quicker clone, with standardised observations and AdamW, stands in for D-REX's."
+_BETTER = "A clone of the better demonstrations is a better start."
 
 
 class CloneSettings(Section):
@@ -41,6 +42,8 @@ class CloneSettings(Section):
     """AdamW's weight decay."""
     validation: float = Field(0.0, ge=0, lt=1)
     """The share of steps held out. With any, training stops once their loss no longer falls, and keeps its best."""
+    worse_weight: Annotated[float, Paper(_BETTER, 1.0, 1.0)] = Field(1.0, ge=0, le=1)
+    """Where demonstrations have scores, the weight of the worse half, or of the failures. 0 leaves them out."""
 
 
 class Clone(Policy):
@@ -58,18 +61,28 @@ class Clone(Policy):
         return super().act(self.spaces.mask(observations))
 
 
+def worse_half(scores: np.ndarray) -> np.ndarray:
+    """(episodes,): below the median, or at the minimum unless all are. An episode without a score is not."""
+    lowest, median, highest = np.nanquantile(scores, [0, 0.5, 1])
+    return (scores < median) | ((scores == lowest) & (lowest < highest))
+
+
 def imitate(
     policy: Policy,
     episodes: Episodes,
     settings: CloneSettings,
     run: Run,
     teacher: Callable[[np.ndarray], np.ndarray] | None = None,
+    scores: np.ndarray | None = None,
 ) -> None:
     """Fit `policy` to the episodes' actions, or to those that `teacher` takes in their states."""
     spaces, steps = policy.spaces, run.rng.permutation(episodes.step_count)
     if policy.normalizer is not None and settings.standardize:
         policy.normalizer.update(episodes.states(steps))
     held_out, training = np.split(steps, [min(int(settings.validation * len(steps)), 2048)])
+    if scores is not None and settings.worse_weight < 1:
+        weights = np.where(worse_half(scores), settings.worse_weight, 1)[episodes.episode_of[training]]
+        training = run.rng.choice(training, settings.updates * settings.batch_size, p=weights / weights.sum())
 
     actions = episodes.actions
     if teacher:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from drasrl_bench.api import Episodes, Judged, RewardModel, Run, Settings, bradley_terry, ranked_pairs, sample_snippets
 
-EPISODES, NOISE_PAIRS, SNIPPET = 16, 24, 10
+EPISODES, NOISE_PAIRS, SNIPPET, LATER_PAIRS = 16, 24, 10, 64
 LEARNING_RATE, WEIGHT_DECAY = 1e-3, 0.1
 CHANCE, SURE = 0.65, 0.9
 """The noise ranking has no weight if its reward orders so few of the judged pairs rightly, and all at so many."""
@@ -21,6 +21,8 @@ class JudgingSettings(Settings):
     """Gradient steps on the demonstrations' scores, and after each round of a judge's answers."""
     judged_samples: int = Field(32, ge=1)
     """A judged episode's return is estimated from this many evenly spread steps."""
+    later_weight: float = Field(1.0, ge=0)
+    """With yes-or-no answers, the weight of a loss that ranks a successful episode's later steps above its earlier."""
 
 
 def estimated_returns(
@@ -31,6 +33,14 @@ def estimated_returns(
     parts = (np.arange(samples) + rng.random((len(chosen), samples))) / samples
     rewards = model.rewards(episodes, episodes.starts[chosen, None] + (parts * lengths[:, None]).astype(int))
     return rewards.sum(dim=1) * torch.as_tensor(lengths / episodes.lengths.mean(), device=model.device).float()
+
+
+def later_loss(model: RewardModel, episodes: Episodes, successes: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """Yes or no says nothing of the way there. The order of time in the episodes numbered `successes` does."""
+    chosen = rng.choice(successes, LATER_PAIRS)
+    moments = np.sort(rng.integers(episodes.lengths[chosen], size=(2, LATER_PAIRS)), axis=0)
+    earlier, later = model.rewards(episodes, episodes.starts[chosen] + moments)
+    return bradley_terry(later, earlier)
 
 
 @torch.no_grad()
@@ -61,6 +71,7 @@ def follow(
     )
     weight, rng = noise_weight(first, judged, run.rng) if ranked else 0.0, run.rng
     run.log(noise_weight=weight)
+    successes = np.flatnonzero(judged.succeeded)
     for _ in run.track(config.judged_updates):
         chosen = rng.permutation(len(judged.episodes))[:EPISODES]
         better, worse = map(run.tensor, judged.pairs(chosen))
@@ -69,6 +80,8 @@ def follow(
         returns = estimated_returns(model, judged.episodes, chosen, config.judged_samples, rng)
         loss = bradley_terry(returns.index_select(0, better), returns.index_select(0, worse))
         run.log(judged_loss=loss)
+        if len(successes) and config.later_weight:
+            loss = loss + config.later_weight * later_loss(model, judged.episodes, successes, rng)
         if ranked and weight:
             assert ranked.noise_levels is not None
             pairs = ranked_pairs(ranked, NOISE_PAIRS, rng, min(0.3, np.ptp(ranked.noise_levels)))

@@ -1,7 +1,8 @@
 # The settings that `drasrl-bench learn` starts from. It adds the environment, and keeps the method of the chosen learner.
 unseen: {enabled: false}
+bc: {worse_weight: 0.1}
 # Near the clone, RL is less apt to find states that the reward has never seen.
-policy: {steps: 600_000, init: bc, log_std: -1}
+policy: {backend: auto, steps: auto, init: bc, log_std: -1}
 # With no scores and no judge, the noise ranking may point the wrong way. These keep the policy from following it far.
 caution: {doubt: auto, tether: auto}
 # What is scored is what `load_policy` does: the most likely action. The verdict needs the clone scored alike.
@@ -12,3 +13,6 @@ methods:
     # Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
     vectors:
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
+    # A critic sees one step, so a reward of five would look like noise to it, and cost three times as much to train.
+    off_policy:
+      reward: {context: 1}

@@ -29,6 +29,6 @@ class CloneStage(Stage):
     def make(self, task: Task) -> Cloned:
         run = PluginRun(task.run())
         clone = Clone(task.environment.spaces, self.settings)
-        imitate(clone, self.demos.episodes(), self.settings, run)
+        imitate(clone, self.demos.episodes(), self.settings, run, scores=self.demos.scores())
         task.save("policy", clone, self.settings)
         return Cloned()

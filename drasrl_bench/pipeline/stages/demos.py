@@ -88,10 +88,13 @@ class Demos(Output):
     def episodes(self) -> Episodes:
         return npz.load(self.file).episodes
 
+    def scores(self) -> np.ndarray | None:
+        with np.load(self.file) as file:
+            return file.get("episode_scores")
+
     def judged(self) -> Judged | None:
         """Those that the user has scored."""
-        with np.load(self.file) as file:
-            scores = file.get("episode_scores")
+        scores = self.scores()
         return None if scores is None else judged_by([(self.episodes(), scores)])
 
     def reported(self) -> dict[str, Any]:

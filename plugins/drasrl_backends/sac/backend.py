@@ -1,6 +1,7 @@
 """The backend `sac`: soft actor-critic that starts from the demonstrations."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from torch import Tensor, nn
 from drasrl_backends.sac.networks import Actor, Critics, squashed_log_density
 from drasrl_bench.api import Backend, Replay, Run, Settings, Spaces, TrainingEnv
 
-HORIZON = 8
+HORIZON = 16
 """Steps of each environment between two bursts of updates, so that the reward model labels them together."""
+BURST = 16
+"""The most batches that are drawn at once."""
 FIRST_TEMPERATURE, TEMPERATURE_RATE = 0.01, 1e-3
 
 
@@ -74,6 +77,19 @@ def n_step_returns(replay: Replay, steps: np.ndarray, n: int, gamma: float) -> R
     return Returns(rewards.astype(np.float32), (gamma**lengths * ~replay.terminated[last]).astype(np.float32), last)
 
 
+class Batch(NamedTuple):
+    """Its first steps are the demonstrations', if there are any. Observations are normalised."""
+
+    inputs: Tensor
+    actions: Tensor
+    rewards: Tensor
+    discounts: Tensor
+    later: Tensor
+    """The observation that follows those rewards."""
+    cloned: Tensor
+    """The clone's action there, if the job has a cloning penalty."""
+
+
 class Updater:
     """All that SAC trains besides the actor, and the updates of both."""
 
@@ -83,62 +99,59 @@ class Updater:
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
         self._following: list[Tensor] = list(self.targets.parameters())
         self._followed: list[Tensor] = list(self.critics.parameters())
-        self.optimizers = {
-            name: torch.optim.AdamW(part.parameters(), weight_decay=config.weight_decay, fused=True)
-            for name, part in (("actor_optimizer", actor), ("critic_optimizer", self.critics))
-        }
+        self.optimizer = torch.optim.AdamW(
+            [*self._followed, *actor.parameters()], weight_decay=config.weight_decay, fused=True
+        )
         self.updates, self._log_temperature = 0, torch.tensor(FIRST_TEMPERATURE, device=run.device).log()
+        self._demos = len(env.replay.spans.get("demos", ()))
+        self._shown = int(config.demos_share * config.batch_size) if self._demos else 0
 
-    def _value(self, values: Tensor) -> Tensor:
-        return values.mean(dim=0) - self._config.pessimism * (values[0] - values[1]).abs()
+    def batches(self, count: int) -> Iterator[Batch]:
+        """Drawn together, since a draw of many costs little more than one."""
+        config, rng, replay, cloning = self._config, self._run.rng, self._env.replay, self._env.cloning
+        shown = rng.integers(self._demos or 1, size=(count, self._shown))
+        steps = np.hstack([shown, rng.integers(self._demos, len(replay), (count, config.batch_size - self._shown))])
+        returns = n_step_returns(replay, steps := steps.ravel(), config.n_step, config.gamma)
+        later, actions = replay.states(returns.last, reached=True), self._actor.spaces.to_unit(replay.actions[steps])
+        inputs, following = (self._actor.normalize(self._run.tensor(one)) for one in (replay.states(steps), later))
+        arrays = actions, returns.rewards, returns.discounts, cloning.targets(later) if cloning else actions
+        *numbers, cloned = map(self._run.tensor, arrays)
+        return map(Batch, *(column.chunk(count) for column in (inputs, *numbers, following, cloned)))
 
-    def _descend(self, name: str, loss: Tensor, progress: float) -> None:
-        (group,) = (optimizer := self.optimizers[name]).param_groups
-        group["lr"] = self._config.learning_rate * (1 - 0.9 * progress)
-        optimizer.zero_grad()
-        loss.backward(inputs=group["params"])
-        optimizer.step()
+    def update(self, batch: Batch, progress: float) -> Tensor:
+        """One of the critics and, if it is due, one of the actor. Gives the critics' loss.
 
-    def update(self, progress: float) -> Tensor:
-        """One of the critics and, if it is due, one of the actor. Gives the critics' loss."""
-        actor, config, run, replay = self._actor, self._config, self._run, self._env.replay
-        demos = len(replay.spans.get("demos", ()))
-        shown = int(config.demos_share * config.batch_size) if demos else 0
-        steps = np.r_[
-            run.rng.integers(demos or 1, size=shown), run.rng.integers(demos, len(replay), config.batch_size - shown)
-        ]
-        returns, states = n_step_returns(replay, steps, config.n_step, config.gamma), replay.states(steps)
-        both = np.concatenate([states, replay.states(returns.last, reached=True)])
-        actions = run.tensor(actor.spaces.to_unit(replay.actions[steps]))
-        with torch.no_grad():
-            inputs, later = actor.normalize(run.tensor(both)).chunk(2)
-            mean, log_std = actor.gaussian(later)
-            # The target has no entropy bonus, which would be a reward for staying alive.
-            values = self._value(self.targets(later, (mean + log_std.exp() * torch.randn_like(mean)).tanh()))
-            targets = run.tensor(returns.rewards) + run.tensor(returns.discounts) * values
-        loss = (self.critics(inputs, actions) - targets).square().mean()
-        self._descend("critic_optimizer", loss, progress)
+        The actor climbs the target critics at the later states, so that one pass serves it and the critics' target.
+        """
+        config, size = self._config, len(batch.later)
+        self.updates += 1
+        acting = self.updates > config.warm_up_updates and self.updates % config.actor_interval == 0
+        with torch.set_grad_enabled(acting):
+            mean, log_std = self._actor.gaussian(torch.cat([batch.later, batch.inputs[: self._shown * acting]]))
+            mean, on_demos, log_std = mean[:size], mean[size:], log_std[:size]
+            unsquashed = mean + log_std.exp() * (scores := torch.randn_like(mean))
+            first, second = self.targets(batch.later, unsquashed.tanh())
+            values = (first + second) / 2 - config.pessimism * (first - second).abs()
+        # The target has no entropy bonus, which would be a reward for staying alive.
+        targets = batch.rewards + batch.discounts * values.detach()
+        loss = critic_loss = (self.critics(batch.inputs, batch.actions) - targets).square().mean()
+        if acting:
+            entropy = -squashed_log_density(scores, log_std, unsquashed).mean()
+            loss = loss - values.mean() - self._log_temperature.exp() * entropy
+            if self._shown and (weight := config.demos_weight * (1 - 1.5 * progress)) > 0:
+                error = nn.functional.mse_loss(on_demos.tanh(), batch.actions[: self._shown])
+                loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
+            if cloning := self._env.cloning:
+                loss = loss + cloning.loss(mean.tanh(), batch.cloned)
+            # The temperature steers the entropy to −1 for each dimension of an action.
+            self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
+        self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * progress)
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
         with torch.no_grad():
             torch._foreach_lerp_(self._following, self._followed, config.tau)
-        self.updates += 1
-        if self.updates > config.warm_up_updates and self.updates % config.actor_interval == 0:
-            self._update_actor(states, inputs, actions[:shown], progress)
-        return loss.detach()
-
-    def _update_actor(self, states: np.ndarray, inputs: Tensor, demonstrated: Tensor, progress: float) -> None:
-        mean, log_std = self._actor.gaussian(inputs)
-        unsquashed = mean + log_std.exp() * (scores := torch.randn_like(mean))
-        entropy = -squashed_log_density(scores, log_std, unsquashed).mean()
-        values = self._value(self.critics(inputs, unsquashed.tanh()))
-        loss = -values.mean() - self._log_temperature.exp() * entropy
-        if len(demonstrated) and (weight := self._config.demos_weight * (1 - 1.5 * progress)) > 0:
-            error = nn.functional.mse_loss(mean[: len(demonstrated)].tanh(), demonstrated)
-            loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
-        if cloning := self._env.cloning:
-            loss = loss + cloning.loss(mean.tanh(), self._run.tensor(cloning.targets(states)))
-        self._descend("actor_optimizer", loss, progress)
-        # The temperature steers the entropy to −1 for each dimension of an action.
-        self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
+        return critic_loss.detach()
 
     def state_dict(self) -> dict[str, Any]:
         return {"updates": self.updates, "log_temperature": self._log_temperature}
@@ -151,7 +164,8 @@ class SAC(Backend):
     """Soft actor-critic with n-step returns, whose replay starts from the demonstrations."""
 
     name = "sac"
-    version = "1"
+    version = "2"
+    budget = 50_000
     needs, replay, resumes_exactly = ("demos",), "stored", True
     observations, actions = ("vectors",), ("continuous",)
     check_settings = {"hidden": (32, 32), "batch_size": 32, "warm_up_steps": 64, "warm_up_updates": 8}
@@ -162,7 +176,9 @@ class SAC(Backend):
 
     def train(self, policy: Actor, env: TrainingEnv, run: Run) -> None:
         config, updater = self.config, Updater(policy, env, self.config, run)
-        done = run.resume(updater=updater, critics=updater.critics, targets=updater.targets, **updater.optimizers)
+        done = run.resume(
+            updater=updater, critics=updater.critics, targets=updater.targets, optimizer=updater.optimizer
+        )
         while done < run.steps:
             for _ in range(min(HORIZON, -(-(run.steps - done) // env.count))):
                 env.step(policy.act(env.observations, run.rng))
@@ -172,7 +188,7 @@ class SAC(Backend):
                 if policy.normalizer is not None and not policy.normalizer.count:
                     policy.normalizer.update(env.replay.states(np.arange(len(env.replay))))
                 due = config.warm_up_updates + (done - config.warm_up_steps) / config.steps_per_update
-                losses = [updater.update(min(done / run.steps, 1)) for _ in range(int(due) - updater.updates)]
-                if losses:
+                while (count := min(int(due) - updater.updates, BURST)) > 0:
+                    losses = [updater.update(batch, min(done / run.steps, 1)) for batch in updater.batches(count)]
                     run.log(critic_loss=losses[-1])
             run.advance(done)

@@ -65,7 +65,7 @@ class Critics(nn.Module):
     def forward(self, inputs: Tensor, actions: Tensor) -> Tensor:
         """(2, batch), of normalised observations and of actions on a scale of ±1."""
         values = torch.cat([self.encoder(inputs), actions], dim=1).expand(2, -1, -1)
-        for depth, (weight, bias) in enumerate(self._layers):
-            values = nn.functional.layer_norm(values, values.shape[-1:]).relu() if depth else values
-            values = torch.baddbmm(bias, values, weight)
-        return values[..., 0]
+        for weight, bias in self._layers[:-1]:
+            values = nn.functional.layer_norm(torch.baddbmm(bias, values, weight), bias.shape[-1:]).relu_()
+        weight, bias = self._layers[-1]
+        return (values * weight.mT).sum(dim=2) + bias[:, 0]  # a matrix product of width 1 is slower

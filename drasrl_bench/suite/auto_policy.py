@@ -1,0 +1,32 @@
+"""`policy.backend: auto` and `policy.steps: auto`. Neither depends on the machine's speed."""
+
+from drasrl_bench.api import RewardLearner
+from drasrl_bench.envs.base import Environment
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.suite.located import Located
+from drasrl_bench.training.agent import PolicySettings
+
+OFF_POLICY, FEWEST_EPISODES = "sac", 100
+
+
+def _off_policy_suits(
+    asked: Located, environment: Environment, learner: type[RewardLearner], registry: Registry
+) -> bool:
+    """It needs a tenth of PPO's steps and ten times the computing for each, so it pays where steps are dear."""
+    entry, spaces = registry.get("backend", OFF_POLICY), environment.spaces
+    return (
+        not (entry.unsupported(spaces) or environment.known_to_be_cheap)
+        and entry.cls.budget >= FEWEST_EPISODES * environment.time_limit
+        and "trainer" not in learner.needs  # such a learner counts the steps of its own RL as PPO's
+        and asked.keys() <= {*PolicySettings.model_fields, *entry.cls.Config.model_fields}
+    )
+
+
+def settled(asked: Located, environment: Environment, learner: type[RewardLearner], registry: Registry) -> Located:
+    """The section `policy`, with a value in place of each `auto`."""
+    usual, known = PolicySettings().backend, {entry.name: entry.cls for entry in registry.of_kind("backend")}
+    if asked.get("backend") == "auto":
+        asked["backend"] = OFF_POLICY if _off_policy_suits(asked, environment, learner, registry) else usual
+    if asked.get("steps") == "auto":
+        asked["steps"] = known.get(str(asked.get("backend")), known[usual]).budget  # a wrong name is refused later
+    return asked
