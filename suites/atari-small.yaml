@@ -1,18 +1,35 @@
-# Three games, with the same settings on each. The rewards' were chosen on Qbert and Breakout, with seeds from 100.
+# The paper's six games at a CPU's budget: a twenty-fifth of its RL, small networks, and a start from the clone.
 extends: recipes/atari.yaml
 name: atari-small
-description: Its networks are small, and DRASRL and D-REX add a loss of ours on the order of time.
+description: Its policies are small, and start from the clone.
 headline: published
 seeds: [0, 1, 2]
-unseen: {steps: 800_000, checkpoints: 4, episodes: 10}
 envs:
-  # recipes/atari-demos.yaml made these files.
-  ALE/Qbert-v5:
-    demos: {path: demos/atari/Qbert-v5.npz}
+  # benchmarks/atari_games.py made these files. The reward's settings are the paper's for each game.
+  ALE/BeamRider-v5:
+    demos: {target_return: 744, tolerance: 0.1}
+    unseen: {init: demonstrator, steps: 1e6, checkpoints: 3, episodes: 4}
+    reward: {rank_weight: 0.1, temperature: 0.1}
   ALE/Breakout-v5:
     demos: {path: demos/atari/Breakout-v5.npz}
+    unseen: {path: demos/atari/Breakout-v5-unseen.npz}
+    reward: {rank_weight: 0.1, temperature: 1}
+  ALE/Pong-v5:
+    demos: {path: demos/atari/Pong-v5.npz}
+    unseen: {path: demos/atari/Pong-v5-unseen.npz}
+    reward: {rank_weight: 0.1, temperature: 1}
+  ALE/Qbert-v5:
+    demos: {path: demos/atari/Qbert-v5.npz}
+    unseen: {path: demos/atari/Qbert-v5-unseen.npz}
+    reward: {rank_weight: 0.1, temperature: 1}
+  ALE/Seaquest-v5:
+    demos: {path: demos/atari/Seaquest-v5.npz}
+    unseen: {path: demos/atari/Seaquest-v5-unseen.npz}
+    reward: {rank_weight: 0.01, temperature: 1}
   ALE/SpaceInvaders-v5:
     demos: {path: demos/atari/SpaceInvaders-v5.npz}
+    unseen: {path: demos/atari/SpaceInvaders-v5-unseen.npz}
+    reward: {rank_weight: 0.1, temperature: 0.1}
 methods:
   BC:
     baseline: bc

@@ -11,29 +11,34 @@ envs:
   Hopper-v5:
     demos: {path: demos/Hopper-v5.npz}
     unseen: {steps: 2e6}
-  # The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
+  # benchmarks/atari_games.py made these. The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
   ALE/BeamRider-v5:
     demos: {target_return: 744, tolerance: 0.1}
     reward: {rank_weight: 0.1, temperature: 0.1}
     policy: &atari {steps: 5e7}
   ALE/Breakout-v5:
-    demos: {target_return: 68, tolerance: 0.1}
+    demos: {path: demos/atari/Breakout-v5.npz}
+    unseen: {path: demos/atari/Breakout-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 1}
     policy: *atari
   ALE/Pong-v5:
-    demos: {target_return: 15.3, tolerance: 0.04}
+    demos: {path: demos/atari/Pong-v5.npz}
+    unseen: {path: demos/atari/Pong-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 1}
     policy: *atari
   ALE/Qbert-v5:
-    demos: {target_return: 788, tolerance: 0.1}
+    demos: {path: demos/atari/Qbert-v5.npz}
+    unseen: {path: demos/atari/Qbert-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 1}
     policy: *atari
   ALE/Seaquest-v5:
-    demos: {target_return: 550, tolerance: 0.1}
+    demos: {path: demos/atari/Seaquest-v5.npz}
+    unseen: {path: demos/atari/Seaquest-v5-unseen.npz}
     reward: {rank_weight: 0.01, temperature: 1}
     policy: *atari
   ALE/SpaceInvaders-v5:
-    demos: {target_return: 478.5, tolerance: 0.1}
+    demos: {path: demos/atari/SpaceInvaders-v5.npz}
+    unseen: {path: demos/atari/SpaceInvaders-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 0.1}
     policy: *atari
 methods:

@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -6,6 +7,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from drasrl_bench import cli as command_line
+from simulated_gpu import simulated_gpu
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,10 +15,12 @@ torch.set_num_threads(1)
 threadpool_limits(1)
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "cuda" in item.keywords and not torch.cuda.is_available():
-            item.add_marker(pytest.mark.skip(reason="no CUDA GPU is visible"))
+@pytest.fixture(autouse=True)
+def _on_a_gpu(request):
+    """Tests marked `cuda` run on a simulated one where there is none."""
+    simulate = "cuda" in request.keywords and not torch.cuda.is_available()
+    with simulated_gpu() if simulate else nullcontext():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""These need a GPU."""
+"""On a GPU or, where there is none, on `simulated_gpu`."""
 
 import numpy as np
 import pytest
@@ -6,19 +6,23 @@ import torch
 
 import drasrl_bench
 from drasrl_backends import CleanPPO
+from drasrl_bench.api import JobError, RewardLearner, RewardModel
+from drasrl_bench.checking import device_findings
 from drasrl_bench.pipeline.compute import Compute
+from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.runner.devices import prepare_machine
 from drasrl_bench.runner.failures import explain
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.labeller import Labeller
 from drasrl_bench.training.reward import TrainingReward
-from drasrl_bench.training.stage_run import StageRun
+from drasrl_bench.training.stage_run import Machine, PluginRun, StageRun
 from drasrl_learners import DRASRL, DREX, Progress
 from support import environment, random_play, run_here, tiny_suite
 
 pytestmark = pytest.mark.cuda
 DEVICE = "cuda:0"
+real_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU is visible")
 
 
 def gpu_run(steps=0):
@@ -75,6 +79,7 @@ def test_each_kind_of_method_runs_and_its_policy_acts_on_the_cpu(name):
     assert env.action_space.contains(drasrl_bench.load_policy("results/tiny/Cart/It/seed-0")(env.reset()[0]))
 
 
+@real_gpu
 @pytest.mark.parametrize("frames", [False, True])
 def test_a_short_run_learns(frames):
     env = environment(frames=frames, discrete=frames)
@@ -82,7 +87,67 @@ def test_a_short_run_learns(frames):
     assert train_agent(backend, backend.build(env.spaces), Problem(env), gpu_run(10_000)).true_return[-1] > 25
 
 
+@real_gpu
 def test_running_out_of_memory_names_what_to_lower():
     with pytest.raises(torch.OutOfMemoryError) as caught:
         torch.empty(2**42, dtype=torch.uint8, device=DEVICE)
     assert "The GPU ran out of memory" in explain(caught.value) and "ranked.episodes" in explain(caught.value)
+
+
+def test_those_methods_hold_every_learner_and_backend():
+    assert not [entry.name for entry in Registry().entries if entry.name not in f"{METHODS} cleanrl-ppo"]
+
+
+def test_every_logged_value_is_kept_and_a_nan_among_the_last_fails():
+    run = gpu_run()
+    loss = torch.zeros((), device=DEVICE)
+    for _ in range(3):
+        PluginRun(run).log(loss=loss.add_(1))
+    assert run.logbook.series()["loss"].values == [1, 2, 3]
+    PluginRun(run).log(loss=loss * np.nan)
+    with pytest.raises(JobError, match="loss is NaN"):
+        run.logbook.series()
+
+
+def test_a_checkpoint_of_the_cpu_does_not_resume_on_a_gpu_unannounced(tmp_path):
+    first = StageRun(np.random.default_rng(0), Machine(checkpoint_seconds=0), checkpoint=tmp_path / "checkpoint")
+    first.resume({})
+    first.advance(5)
+    second = StageRun(np.random.default_rng(0), gpu_run().machine, checkpoint=first.checkpoint)
+    assert second.resume({}) == 5 and "not exactly" in second.logbook.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "sound"),
+    [
+        ("observations[:, 0] * self.scale", True),
+        ("observations[:, 0] * torch.ones(len(observations))", False),
+        ("torch.as_tensor(observations.numpy()[:, 0])", False),
+    ],
+)
+def test_the_check_takes_a_model_without_parameters_and_finds_a_tensor_on_the_cpu(line, sound):
+    class Model(RewardModel):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("scale", torch.ones(1))
+
+        def encode(self, observations, actions):
+            return eval(line)
+
+    class Fixed(RewardLearner):
+        observations, actions = ("vectors",), ("continuous",)
+
+        def build(self, spaces):
+            return Model()
+
+        def fit(self, model, data, run):
+            model.scale.fill_(2)
+
+    (finding,) = device_findings(Fixed, DEVICE)
+    assert (finding.problem is None) == sound, finding
+
+
+def test_plugins_check_takes_a_device(cli, monkeypatch):
+    monkeypatch.setattr("drasrl_bench.checking.findings", lambda cls: iter(()))
+    status, out, _ = cli("plugins", "check", "sac", "--device", "cuda")
+    assert status == 0 and "ok      on cuda:0, vectors, continuous actions" in out

@@ -8,12 +8,22 @@ import torch
 
 from drasrl_bench.api import Backend, Policy
 from drasrl_bench.base.seeds import stream
-from drasrl_bench.checking.bench import LOST_STATE, UNSEEDED, Finding, ShortRun, configured, examine, expect, reloaded
+from drasrl_bench.checking.bench import (
+    ELSEWHERE,
+    LOST_STATE,
+    UNSEEDED,
+    Finding,
+    ShortRun,
+    configured,
+    examine,
+    expect,
+    reloaded,
+)
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
-from drasrl_bench.training.stage_run import StopTraining
+from drasrl_bench.training.stage_run import Machine, StopTraining
 
 SHORT_STEPS, LEARNING_STEPS, LEARNING_SECONDS = 128, 100_000, 30
 GOOD_RETURN = 25
@@ -89,6 +99,14 @@ def _learning(cls: type[Backend], environment: Environment) -> None:
         f" play has 0, the best policy 47.7, and {GOOD_RETURN} passes. If it needs over {LEARNING_SECONDS} s, give it"
         " check_settings.",
     )
+
+
+def backend_on(machine: Machine, cls: type[Backend], environment: Environment) -> None:
+    rng, (backend, policy) = stream(0, "states"), _built(cls, environment)
+    states = play(environment, random_actor(environment.spaces, rng), 1, rng).episodes.states(np.arange(50))
+    train_agent(backend, policy, Problem(environment), ShortRun(machine=machine, steps=SHORT_STEPS))
+    close = np.isclose(policy.act(states), reloaded(backend, policy, environment).act(states), atol=1e-2)
+    expect(close.mean() > 0.9, ELSEWHERE.format("actions"))  # rounding may tip a choice between equal actions
 
 
 def backend_findings(cls: type[Backend]) -> Iterator[Finding]:

@@ -25,6 +25,7 @@ UNSEEDED = (
     "Two runs with one seed gave different {}. Draw random numbers from run.rng or from torch, not from a new generator"
     " or the clock."
 )
+ELSEWHERE = "Loaded on the CPU, it gives other {} than on its device."
 LOST_STATE = (
     "After saving and loading it gives other {}, so some state is lost. Keep all that training sets in parameters or"
     " buffers (register_buffer)."
@@ -78,7 +79,7 @@ def configured(cls: Any, environment: Environment) -> Any:
     return cls(cls.Config(**(cls.defaults(environment.spaces) | cls.check_settings)))
 
 
-def _attempt(check: str, function: Check, cls: Any, environment: Environment) -> Finding:
+def attempt(check: str, function: Check, cls: Any, environment: Environment) -> Finding:
     """An exception from the plugin's own code is given with its line."""
     try:
         function(cls, environment)
@@ -91,13 +92,13 @@ def examine(cls: Any, mechanics: Check, learning: Check, further: Mapping[str, C
     """Mechanics on each toy task, learning on the first that works, and `further` checks if the simplest does."""
     tasks, working = dict(toy_tasks(cls)), []
     for name, environment in tasks.items():
-        finding = _attempt(name, mechanics, cls, environment)
+        finding = attempt(name, mechanics, cls, environment)
         yield finding if finding.problem else Finding(f"{name}: shapes, NaN, batches, saving, seeding", None)
         working += [] if finding.problem else [environment]
     if working:
-        yield _attempt("learning a toy task", learning, cls, working[0])
+        yield attempt("learning a toy task", learning, cls, working[0])
         if working[0] is next(iter(tasks.values())):
-            yield from (_attempt(name, check, cls, working[0]) for name, check in further.items())
+            yield from (attempt(name, check, cls, working[0]) for name, check in further.items())
 
 
 def expect(condition: Any, problem: str) -> None:

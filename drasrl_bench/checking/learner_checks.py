@@ -14,7 +14,17 @@ from drasrl_bench.api.judged import judged_by
 from drasrl_bench.api.learner import Sources
 from drasrl_bench.base import JobError
 from drasrl_bench.base.seeds import stream
-from drasrl_bench.checking.bench import LOST_STATE, UNSEEDED, Finding, ShortRun, configured, examine, expect, reloaded
+from drasrl_bench.checking.bench import (
+    ELSEWHERE,
+    LOST_STATE,
+    UNSEEDED,
+    Finding,
+    ShortRun,
+    configured,
+    examine,
+    expect,
+    reloaded,
+)
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.collect import play
@@ -55,7 +65,7 @@ class _Trial:
         self, cls: type[RewardLearner], environment: Environment, run: ShortRun | None = None, direction: int = 1
     ) -> None:
         run = run or ShortRun(rounds=ROUNDS)
-        self.learner, self._environment = configured(cls, environment), environment
+        self.learner, self._environment, self._machine = configured(cls, environment), environment, run.machine
         self._backend: Backend = configured(Registry().get("backend", PolicySettings().backend).cls, environment)
         demos = replace(_pushing(environment, direction, np.full(4, 0.1), "demos").episodes, noise_levels=None)
         ranked = _pushing(environment, direction, np.linspace(0, 1, 6).repeat(4), "ranked").episodes
@@ -79,7 +89,9 @@ class _Trial:
     def answer(self) -> None:
         """As after a round of a judge's answers."""
         data = LearnerData(self.learner.needs, **self._sources | Sources(judged=lambda: self._answers))
-        self.learner.update(self.model.train(), data, PluginRun(ShortRun(rounds=ROUNDS), "update"))
+        self.learner.update(
+            self.model.train(), data, PluginRun(ShortRun(machine=self._machine, rounds=ROUNDS), "update")
+        )
         self.model.eval()
 
     def with_rounds(
@@ -89,7 +101,7 @@ class _Trial:
         if not self.learner.updates_in_rounds():
             return self.model
         spaces, learner = self._environment.spaces, type(self.learner)(self.learner.config)
-        run = ShortRun(machine=Machine(checkpoint_seconds=0), steps=steps, checkpoint=checkpoint)
+        run = ShortRun(machine=replace(self._machine, checkpoint_seconds=0), steps=steps, checkpoint=checkpoint)
         rounds = Rounds(learner, self._sources, self._reshape, run, stream(0, "update"))
         problem = Problem(self._environment, TrainingReward(self.model, spaces, self._reshape(self.model)), rounds)
 
@@ -179,6 +191,15 @@ def _learning(cls: type[RewardLearner], environment: Environment) -> None:
     except JobError:
         spec = environment.spec
         _learning_to_push(cls, open_environment(spec.model_copy(update={"kwargs": spec.kwargs | {"odometer": True}})))
+
+
+def learner_on(machine: Machine, cls: type[RewardLearner], environment: Environment) -> None:
+    trial, episodes = _Trial(cls, environment, ShortRun(machine=machine, rounds=ROUNDS)), _held_out(environment)
+    if "judged" in cls.needs and not cls.updates_in_rounds():
+        trial.answer()
+    rewards = trial.with_rounds(2 * ROUND_STEPS).label(episodes)
+    restored = reloaded(trial.learner, trial.model, environment).label(episodes)
+    expect(np.allclose(restored, rewards, atol=1e-2, rtol=1e-2), ELSEWHERE.format("rewards"))
 
 
 def learner_findings(cls: type[RewardLearner]) -> Iterator[Finding]:

@@ -1,10 +1,11 @@
 """`drasrl-bench plugins list`, `new` and `check`"""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from drasrl_bench.base import InputError, printable, say, suggest
 from drasrl_bench.cli import options
@@ -38,11 +39,15 @@ def new(name: Annotated[str, Argument(help="The learner's name, and its folder's
 @app.command()
 def check(
     target: Annotated[str, Argument(metavar="NAME-OR-FILE", help="An installed plugin's name, or a .py file.")],
+    device: Annotated[str, Option(metavar="cpu|cuda[:N]", help="Try it on this GPU as well.")] = "cpu",
 ) -> None:
     """Try a plugin on toy tasks, and say what is wrong with it."""
-    from drasrl_bench.checking import findings
+    from drasrl_bench.checking import device_findings, findings
     from drasrl_bench.plugins.registry import Registry
+    from drasrl_bench.runner.devices import check_device, choose_device
 
+    check_device(device)
+    device = choose_device(device, frames=True)
     if target.endswith(".py"):
         if not Path(target).is_file():
             raise InputError(f"{target}: there is no such plugin file.")
@@ -62,7 +67,7 @@ def check(
     failed = False
     for entry in entries:
         print(printable(f"{entry.name} ({entry.kind})"))
-        for finding in findings(entry.cls):
+        for finding in chain(findings(entry.cls), device_findings(entry.cls, device) if device != "cpu" else ()):
             failed |= finding.problem is not None
             print(printable(f"  {'FAILED' if finding.problem else 'ok':6}  {finding}"), flush=True)
     raise typer.Exit(1 if failed else 0)

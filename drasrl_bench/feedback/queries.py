@@ -43,9 +43,12 @@ class QuerySchedule:
         self._count = settings.answers - 2 * each
         # The first round has two shares: one is for demonstrations.
         shares = np.array_split(np.arange(self._count), min(settings.rounds, self._count - 1) + 1)
+        self._demo_count = judge.scores_demos * min(len(demos.episodes), max(len(shares[0]), self._count // 5))
+        if self._demo_count > len(shares[0]):  # with yes or no, a few may hold no success to learn from
+            numbers = np.arange(self._count)
+            shares = [numbers[: self._demo_count], *np.array_split(numbers[self._demo_count :], len(shares) - 1)]
         self._rounds = [np.concatenate(shares[:2]), *shares[2:]]
         self._due = np.linspace(0, ASKING_SHARE * steps, len(self._rounds))
-        self._demo_count = min(len(shares[0]), len(demos.episodes)) if judge.scores_demos else 0
         self._next_round, self._owners = 0, dict[int, str]()
         self._scores: dict[int, float] = {}
         """The scores in use, by query. NaN where there is none."""

@@ -61,7 +61,9 @@ class Refresher:
         if shaping:
             self.ranked = shaping
             self._labeller.encode_again()
-            self._sums = self._moments(stored.label(np.arange(len(stored) - new, len(stored))).raw)
+            # Of the steps that will be learned from. In a replay, the latest may all lie at one goal.
+            steps = np.linspace(0 if replays else len(stored) - new, len(stored) - 1, new).round().astype(int)
+            self._sums = self._moments(stored.label(steps).raw)
         if not replays:
             stored.clear()
         if not shaping and (last or (replays and done < REPLAY_GROWTH * self._refreshed)):

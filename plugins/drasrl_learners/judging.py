@@ -36,11 +36,15 @@ def estimated_returns(
 
 
 def later_loss(model: RewardModel, episodes: Episodes, successes: np.ndarray, rng: np.random.Generator) -> Tensor:
-    """Yes or no says nothing of the way there. The order of time in the episodes numbered `successes` does."""
+    """Yes or no says nothing of the way there. The order of time in the episodes numbered `successes` does.
+
+    It is a hinge, since Bradley-Terry would go on magnifying any drift after the goal is reached.
+    """
     chosen = rng.choice(successes, LATER_PAIRS)
     moments = np.sort(rng.integers(episodes.lengths[chosen], size=(2, LATER_PAIRS)), axis=0)
     earlier, later = model.rewards(episodes, episodes.starts[chosen] + moments)
-    return bradley_terry(later, earlier)
+    margins = torch.as_tensor((moments[1] - moments[0]) / episodes.lengths[chosen], device=model.device).float()
+    return (margins - (later - earlier)).relu().mean()
 
 
 @torch.no_grad()

@@ -15,4 +15,4 @@ methods:
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
     # A critic sees one step, so a reward of five would look like noise to it, and cost three times as much to train.
     off_policy:
-      reward: {context: 1}
+      reward: {context: 1, actions: false}

@@ -44,6 +44,8 @@ class SACSettings(Settings):
     """A value is the critics' mean less this share of their gap. 0.5 is their minimum."""
     log_std: float = Field(-1.0, ge=-10, le=3)
     """The first log standard deviation of actions, before tanh."""
+    entropy: float = Field(0.0, le=0.6)
+    """The temperature steers the actions' entropy to this, for each dimension. With less, a hand stalls by its object."""
     demos_share: float = Field(0.25, ge=0, lt=1)
     """The share of each batch that comes from the demonstrations."""
     demos_weight: float = Field(0.3, ge=0)
@@ -143,8 +145,7 @@ class Updater:
                 loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
             if cloning := self._env.cloning:
                 loss = loss + cloning.loss(mean.tanh(), batch.cloned)
-            # The temperature steers the entropy to −1 for each dimension of an action.
-            self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
+            self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] - config.entropy).clamp(-1, 1)
         self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * progress)
         self.optimizer.zero_grad()
         loss.backward()
