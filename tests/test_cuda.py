@@ -66,6 +66,7 @@ METHODS = {
     "gail": "{reward: {learner: gail}}",
     "airl": "{reward: {learner: airl}}",
     "progress": "{reward: {learner: progress, rise_window: 4}}",
+    "order": "{reward: {learner: order}, demos: {scores: returns}}",
     "judged": "{reward: {learner: trex, judged_updates: 5}, feedback: {judge: simulated, answers: 6, rounds: 2}}",
     "cautious": "{reward: {learner: drasrl}, caution: {doubt: 1, tether: 1}, policy: {init: bc}}",
 }

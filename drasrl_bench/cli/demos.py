@@ -1,4 +1,4 @@
-"""`drasrl-bench demos`: `record` and `export`, and `check` from its own file."""
+"""`drasrl-bench demos`: `record` and `export`, and `check` and `rank` from their own files."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,10 +7,11 @@ import typer
 from typer import Option
 
 from drasrl_bench.base import say
-from drasrl_bench.cli import demos_check, options
+from drasrl_bench.cli import demos_check, demos_rank, options
 
-app = typer.Typer(help="Record demonstrations, check them, or export a suite's.", no_args_is_help=True)
+app = typer.Typer(help="Record demonstrations, check or rank them, or export a suite's.", no_args_is_help=True)
 app.command()(demos_check.check)
+app.command()(demos_rank.rank)
 
 
 @app.command()
@@ -34,7 +35,9 @@ def record(
     from drasrl_bench.commands import record as recording
     from drasrl_bench.suite.flags import environment_from
 
-    recording.record(environment_from(env, kwargs or (), assignments or ())[0], out, episodes, policy, sb3, seed, force)
+    environment = environment_from(env, kwargs or (), assignments or ())[0]
+    assert environment
+    recording.record(environment, out, episodes, policy, sb3, seed, force)
     print(out)
 
 

@@ -9,6 +9,10 @@ from typer import Argument, Option
 from drasrl_bench.base import printable
 from drasrl_bench.cli import options
 
+Demos = Annotated[str, Argument(help="The demonstrations: a file, a folder, or a downloaded Minari dataset's id.")]
+Reading = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="How to read them, as in demos.observed=after.")
+]
 Maps = Annotated[
     list[str] | None,
     Option("--map", metavar="ROLE=NAMES", help="The arrays or columns for a role, as in episode=run. May be repeated."),
@@ -16,15 +20,13 @@ Maps = Annotated[
 
 
 def check(
-    path: Annotated[str, Argument(help="The demonstrations: a file, a folder, or a downloaded Minari dataset's id.")],
-    env: options.Env,
+    path: Demos,
+    env: options.OptionalEnv = None,
     kwargs: options.EnvKwargs = None,
     maps: Maps = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="How to read them, as in demos.observed=after.")
-    ] = None,
+    assignments: Reading = None,
 ) -> None:
-    """Say what demonstrations hold, and whether they fit an environment."""
+    """Say what demonstrations hold, and with --env whether they fit that environment."""
     from drasrl_bench.episodes.checks import describe_demos
     from drasrl_bench.episodes.options import options_from
     from drasrl_bench.episodes.reading import locate

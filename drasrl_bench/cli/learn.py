@@ -1,7 +1,7 @@
 """`drasrl-bench learn`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -11,15 +11,19 @@ from drasrl_bench.cli.demos_check import Maps
 
 
 def learn(
-    env: options.Env,
     demos: Annotated[
         str, Option(metavar="PATH", help="The demonstrations: a file, a folder, or a downloaded Minari dataset's id.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Where the reward model, the policy and the summary go.")],
-    learner: Annotated[str, Option(metavar="NAME", help="The reward learner.")] = "drasrl",
-    scores: Annotated[
-        str | None, Option(metavar="FILE|returns|success", help="Scores that rank the demonstrations.")
+    env: options.OptionalEnv = None,
+    learner: Annotated[
+        str | None, Option(metavar="NAME", help="The reward learner.  [default: drasrl, or without RL order]")
     ] = None,
+    until: Annotated[Literal["reward"] | None, Option(help="Stop after the clone and the reward, with no RL.")] = None,
+    exclude: Annotated[
+        Path | None, Option(metavar="RANKS.csv", help="Leave out the episodes that have a reason in this table.")
+    ] = None,
+    scores: options.Scores = None,
     judge: Annotated[
         str | None,
         Option(metavar="WHO", help="Scores episodes during RL: person, success, simulated or MODULE:FUNCTION."),
@@ -43,12 +47,13 @@ def learn(
     learned = drasrl_bench.learn(
         env=env, demos=demos, out=out, learner=learner, env_kwarg=kwargs, map=maps, seed=seeds, set=assignments,
         device=device, jobs=jobs, plugin=plugins, dry_run=dry_run, force=force, debug=debug,
-        scores=scores, judge=judge, answers=answers,
+        scores=scores, judge=judge, answers=answers, until=until, exclude=exclude,
     )  # fmt: skip
     if learned:
         print_rich([learned.summary.grid()])
         first, *others = learned.summary.seeds
+        commands = "play`, `inspect` or `export" if env and not until else "export"
         say(
-            f"The models{f' of seed {first}' if others else ''} are in {out}: give that folder to `drasrl-bench play`,"
-            " `inspect` or `export`, or to drasrl_bench.load_policy."
+            f"The models{f' of seed {first}' if others else ''} are in {out}: give that folder to `drasrl-bench"
+            f" {commands}`, or to drasrl_bench.load_policy."
         )

@@ -14,6 +14,10 @@ Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Stages to run at o
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="auto trains on images on a GPU, if any.")]
 Envs = Annotated[list[str] | None, Option("--env", metavar="NAME", help="Only this environment. May be repeated.")]
 Env = Annotated[str, Option("--env", metavar="ID", help="A Gymnasium id, or module:Id.")]
+OptionalEnv = Annotated[
+    str | None, Option("--env", metavar="ID", help="A Gymnasium id, or module:Id. Without it, the file stands alone.")
+]
+Scores = Annotated[str | None, Option(metavar="FILE|returns|success", help="Scores that rank the demonstrations.")]
 EnvKwargs = Annotated[
     list[str] | None,
     Option("--env-kwarg", metavar="KEY=VALUE", help="A keyword argument of the environment. May be repeated."),

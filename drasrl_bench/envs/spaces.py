@@ -131,6 +131,8 @@ class Spaces(BaseModel):
     action_shape: tuple[int, ...] = ()
     action_low: tuple[float, ...] = ()
     action_high: tuple[float, ...] = ()
+    inferred: bool = False
+    """They come from a file of demonstrations, which shows only the actions that were taken."""
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -161,8 +163,18 @@ class Spaces(BaseModel):
         images = self.image_shapes
         return np.r_[0:0, *(span for key, _, span in self.layout.spans() if key not in images)]
 
+    def _holds(self, other: "Spaces") -> bool:
+        """Whether an environment with these spaces can have made a file with those."""
+        parts = [[(key, span) for key, _, span in spaces.layout.spans()] for spaces in (self, other)]
+        seen = self.observation_shape == other.observation_shape and parts[0] == parts[1]
+        if self.discrete:
+            return seen and not self.action_parts and 0 < other.action_count <= self.action_count
+        return seen and not other.discrete and self.action_size == other.action_size
+
     def read_as(self, trained: "Spaces") -> "Spaces":
         """These spaces for a saved model, which may have been trained on their images as plain numbers."""
+        if trained.inferred and self._holds(trained):
+            return trained.model_copy(update={"action_dtype": self.action_dtype, "action_shape": self.action_shape})
         return self.model_copy(update={"layout": trained.layout}) if self.layout.flattened == trained.layout else self
 
     @property

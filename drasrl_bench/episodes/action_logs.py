@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Self
 from zipfile import BadZipFile
@@ -15,6 +17,10 @@ from drasrl_bench.episodes.types import Recording
 
 FORMAT = 1
 _KEYS = ("episode_seeds", "episode_lengths", "episode_returns", "actions")
+
+
+def _next_row(rows: Iterator[np.ndarray], observations: np.ndarray) -> np.ndarray:
+    return next(rows)
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,10 @@ class ActionLog:
         actions, width = np.split(self.actions, np.cumsum(self.lengths)[:-1]), environment.parallel_episodes
         for part in (slice(start, start + width) for start in range(0, len(actions), width)):
             lengths, longest = self.lengths[part], int(self.lengths[part].max())
-            rows = iter(np.stack([np.resize(one, (longest, *one.shape[1:])) for one in actions[part]], axis=1))
+            rows = np.stack([np.resize(one, (longest, *one.shape[1:])) for one in actions[part]], axis=1)
             recording = play(
                 environment,
-                lambda _, rows=rows: next(rows, self.actions[:1].repeat(len(_), axis=0)),  # type: ignore[misc]
+                partial(_next_row, cycle(rows)),
                 len(lengths),
                 np.random.default_rng(0),
                 seeds=self.seeds[part].tolist(),

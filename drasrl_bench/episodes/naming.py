@@ -28,7 +28,7 @@ SPELLINGS = {
     "truncated": "truncated truncateds truncations truncation timeouts timeout dones done is_done is_last"
     " episode_terminals next.done next.truncated",
     "scores": "episode_scores",
-    "successes": "is_success episode_successes next.success",
+    "successes": "is_success episode_successes next.success infos.success infos.is_success",
 }
 """`truncated` takes every flag that ends an episode without saying that the task did."""
 
@@ -37,6 +37,8 @@ SHOWN_NAMES = 40
 
 _NUMBERED = (*OBSERVED, "actions", "rewards")
 _FLAGS = ("terminated", "truncated")
+_LEROBOT = {"agent_pos": "state", "pixels": "image"}
+"""What LeRobot's datasets call the parts that its environments observe."""
 _VAGUE = {"episode_starts": ("indices", "starts"), "episode_ends": ("ends",)}
 
 
@@ -87,6 +89,10 @@ def _parts(names: Sequence[str], role: str, separators: str) -> dict[str, str]:
     return {match[1]: name for match, name in matches if match}
 
 
+def observed_parts(names: Sequence[str]) -> dict[str, str]:
+    return _parts(names, "observations", "/.")
+
+
 def _matching(wanted: str, names: Mapping[str, str]) -> list[str]:
     """The names whose label is `wanted`, or else `wanted` and a number."""
     if wanted in names:
@@ -99,8 +105,17 @@ def _matching(wanted: str, names: Mapping[str, str]) -> list[str]:
     return same or [names[label] for label in natsorted(numbered, key=fold)]
 
 
+def sliced(wanted: str, names: Sequence[str]) -> tuple[list[str], slice] | None:
+    """Of a name such as `state[:2]` that the file does not have itself: what `state` stands for, and the slice."""
+    if wanted in names or not (match := re.fullmatch(r"(.+)\[\s*(-?\d+)?\s*:\s*(-?\d+)?\s*\]", wanted)):
+        return None
+    return _mapped(match[1], names), slice(*(int(end) if end else None for end in match.groups()[1:]))
+
+
 def _mapped(wanted: str, names: Sequence[str]) -> list[str]:
     """What a name given in `--map` stands for: an array or column, numbered columns, or a group's arrays."""
+    if cut := sliced(wanted, names):
+        return cut[0][cut[1]]
     inside = [name for name in names if re.match(rf"(data/)?{re.escape(wanted)}[/.]", name)]
     # `obs/position` is what `position` means where `next_obs/position` is there too.
     ending = [name for name in names if name.endswith((f"/{wanted}", f".{wanted}")) and not name.startswith("next")]
@@ -150,7 +165,12 @@ def _vector(role: str, names: Sequence[str]) -> list[str]:
 def _by_key(role: str, keys: Sequence[str], names: Sequence[str], bare: bool) -> RoleMap:
     labelled = _parts(names, role, "/._ ")
     alone = {re.split("[/.]", name)[-1]: name for name in names if not name.startswith("next")} if bare else {}
-    return {f"{role}.{key}": found for key in keys if (found := _matching(key, labelled) or _matching(key, alone))}
+    in_lerobot = {key: re.sub(r"^pixels\.", "images.", _LEROBOT.get(key, key)) for key in keys}
+    found = {key: _matching(key, labelled) or _matching(key, alone) for key in keys}
+    found |= {
+        key: [name] for key in keys if not found[key] and (name := f"observation.{in_lerobot[key]}") in names and bare
+    }
+    return {f"{role}.{key}": chosen for key, chosen in found.items() if chosen}
 
 
 def _observations(role: str, keys: Sequence[str], names: Sequence[str], given: RoleMap) -> RoleMap:

@@ -17,6 +17,8 @@ class ReadOptions(Settings):
     """The file's arrays or columns for each role, as in {observations: [x, y], episode: run}. [] leaves a role out."""
     observed: Literal["before", "after"] = "before"
     """Whether the observation in a row was logged before that row's action, or after it."""
+    mask: str | None = None
+    """Of a robomimic file, read only the episodes that this mask names, such as `better`."""
     accept: list[Literal["flags", "still", "actions", "observations", "jumps", "length", "dynamics"]] = []
     """Checks whose refusals become warnings, for a file that you know to be right."""
 
@@ -74,7 +76,7 @@ def options_from(flags: Sequence[str], assignments: Sequence[Mapping[str, Any]])
         for assignment in assignments:
             section = assignment.get("demos")
             if not isinstance(section, Mapping) or not section.keys() <= ReadOptions.model_fields.keys():
-                raise InputError("--set takes only demos.observed, demos.map and demos.accept here.")
+                raise InputError("--set takes only demos.observed, demos.map, demos.mask and demos.accept here.")
             mapping = ReadOptions(**section).names | mapping
             others |= section
         return ReadOptions.model_validate(others | {"map": mapping})

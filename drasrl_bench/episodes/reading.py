@@ -17,6 +17,7 @@ from drasrl_bench.episodes.boundaries import HeldFlag
 from drasrl_bench.episodes.errors import DataMismatch, check_size, errors_at
 from drasrl_bench.episodes.formats import minari
 from drasrl_bench.episodes.formats.table import Table
+from drasrl_bench.episodes.inferring import spaces_in
 from drasrl_bench.episodes.naming import RoleMap, choose, for_csv, listing, map_option, unused
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.types import Episodes, Recording
@@ -49,6 +50,7 @@ class Demonstrations:
     options: ReadOptions
     labels: list[object]
     """What the files call each of their episodes; empty unless they name them all."""
+    spaces: Spaces
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -77,11 +79,29 @@ def _assemble(table: Table, chosen: RoleMap, spaces: Spaces, options: ReadOption
         raise DataMismatch(f"{error} It also holds {listing(spare)}; choose with --map {role}=NAMES.") from error
 
 
+def _tables(file: Path, opener: formats.Opener, options: ReadOptions, stack: ExitStack) -> list[Table]:
+    tables = opener(file, options.names, stack)
+    if options.mask is not None:
+        if options.mask not in (masks := sorted({mask for table in tables for mask in table.masks})):
+            raise InputError(f"demos.mask is '{options.mask}', and the masks of its episodes are: {listing(masks)}.")
+        tables = [table for table in tables if options.mask in table.masks]
+    return [table.with_slices(options.names) for table in tables]
+
+
+def _inferred(files: list[tuple[Path, formats.Opener]], options: ReadOptions) -> Spaces:
+    def tables() -> Iterator[Table]:
+        for file, opener in files:
+            with ExitStack() as stack:
+                yield from _tables(file, opener, options, stack)
+
+    return spaces_in(tables(), options.names)
+
+
 def _read_pieces(files: list[tuple[Path, formats.Opener]], spaces: Spaces, options: ReadOptions) -> Iterator[Piece]:
     size = 0
     for file, opener in files:
         with errors_at(file), ExitStack() as stack:
-            tables = opener(file, options.names, stack)
+            tables = _tables(file, opener, options, stack)
             choices: dict[tuple[str, ...], RoleMap] = {}
             for table in tables:
                 if (names := tuple(table.sizes)) not in choices:
@@ -118,7 +138,7 @@ def _if_known(pieces: list[Piece], name: str, dtype: type) -> np.ndarray | None:
     return _joined(pieces, name, dtype) if all(getattr(piece, name) is not None for piece in pieces) else None
 
 
-def _combine(pieces: list[Piece], environment: Environment, options: ReadOptions, many_files: bool) -> Demonstrations:
+def _combine(pieces: list[Piece], spaces: Spaces, limit: int, options: ReadOptions, many_files: bool) -> Demonstrations:
     sources = [piece.boundaries.source for piece in pieces if piece.boundaries.source]
     source = sources[0] if sources else "the files" if many_files else None
     flags = [piece.boundaries.held for piece in pieces if piece.boundaries.held]
@@ -136,9 +156,8 @@ def _combine(pieces: list[Piece], environment: Environment, options: ReadOptions
     if len(kept) < len(lengths):
         warnings.append(f"{len(lengths) - len(kept):,} of the episodes have one observation, and are left out.")
     # An episode that lasted to the time limit may carry any flag.
-    limit = environment.time_limit
     timed_out = np.isin(lengths, [limit, limit - 1] if options.observed == "after" else [limit])
-    written, spaces = _joined(pieces, "actions"), environment.spaces
+    written = _joined(pieces, "actions")
     within = spaces.discrete or np.array_equal(spaces.taken(extremes := [written.min(0), written.max(0)]), extremes)
     episodes = Episodes(
         _joined(pieces, "storage"),
@@ -156,14 +175,31 @@ def _combine(pieces: list[Piece], environment: Environment, options: ReadOptions
     labels = labels if len(set(labels)) == len(labels) == len(lengths) else []
     names, spare = pieces[-1].names, list(dict.fromkeys(name for piece in pieces for name in piece.unused))
     return Demonstrations(
-        recording, lengths, returns, scores, kept, warnings, written, source, held, names, spare, options, labels
+        recording,
+        lengths,
+        returns,
+        scores,
+        kept,
+        warnings,
+        written,
+        source,
+        held,
+        names,
+        spare,
+        options,
+        labels,
+        spaces,
     )
 
 
-def read_demos(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> Demonstrations:
-    """Raises InputError for a file that cannot be read, and its subclass DataMismatch for data that does not fit."""
+def read_demos(path: Path, environment: Environment | None, options: ReadOptions = AS_WRITTEN) -> Demonstrations:
+    """Raises InputError for a file that cannot be read, and its subclass DataMismatch for data that does not fit.
+
+    Without an environment, the spaces are those that the file implies.
+    """
     with errors_at(path):
         files = formats.sources(path)
-    pieces = list(_read_pieces(files, environment.spaces, options))
+        spaces, limit = (environment.spaces, environment.time_limit) if environment else (_inferred(files, options), -1)
+    pieces = list(_read_pieces(files, spaces, options))
     with errors_at(path):
-        return _combine(pieces, environment, options, many_files=len(files) > 1)
+        return _combine(pieces, spaces, limit, options, many_files=len(files) > 1)

@@ -16,7 +16,7 @@ from drasrl_bench.episodes.types import Recording
 FROM_THE_EPISODES = ("returns", "success")
 SIGNS = dict.fromkeys(("score", "scores", "rating", "ratings", "success", "issuccess"), 1) | {"rank": -1, "ranks": -1}
 """Rank 1 is the best."""
-_COLUMNS = {"episode": [name for name, role in ROLE_OF.items() if role == "episode"], "score": SIGNS}
+COLUMNS = {"episode": [name for name, role in ROLE_OF.items() if role == "episode"], "score": SIGNS}
 
 
 def _stem_and_number(label: object) -> tuple[str, str]:
@@ -27,8 +27,13 @@ def _stem_and_number(label: object) -> tuple[str, str]:
     return (found[1], str(int(found[2]))) if found else (text, "")
 
 
-def _episode_indices(written: Sequence[str], labels: Sequence[object], count: int) -> list[int]:
+def episode_indices(written: Sequence[str], labels: Sequence[object], count: int) -> list[int]:
     """Each row's episode: by the demonstrations' own labels, or else by counting from 0 or 1."""
+    if len(written) != count:
+        raise InputError(f"it has {len(written):,} rows, and the demonstrations have {count:,} episodes.")
+    if len(set(written) - {""}) != count:
+        raise InputError("an episode is named twice, or not at all.")
+    written = [name.removeprefix("'") for name in written]  # which keeps a spreadsheet from running a label
     ours, theirs = list(map(_stem_and_number, written)), list(map(_stem_and_number, labels))
     matchings: list[tuple[Sequence[object], Sequence[object]]] = [(written, list(map(str, labels))), (ours, theirs)]
     our_stems, their_stems = ({stem for stem, _ in side} for side in (ours, theirs))
@@ -41,7 +46,8 @@ def _episode_indices(written: Sequence[str], labels: Sequence[object], count: in
         matchings += [(numbers, names) for names in ([own] if by_label else counted)]
     for given, names in matchings:
         if len(set(given)) == count and set(given) == set(names):
-            return [names.index(name) for name in given]
+            places = {name: index for index, name in enumerate(names)}
+            return [places[name] for name in given]
     called = f"as the demonstrations do ({listing(list(map(str, labels)))})" if labels else "from 0 or from 1"
     raise InputError(f"its episodes are {listing(list(written))}. Name each of the {count:,} once, {called}.")
 
@@ -66,14 +72,10 @@ def _in_order(path: Path, count: int) -> np.ndarray:
 
 
 def _by_name(path: Path, count: int, labels: Sequence[object]) -> np.ndarray:
-    sheet = ScoreSheet(path, _COLUMNS)
+    sheet = ScoreSheet(path, COLUMNS)
     written, scores = [row["episode"] for row in sheet.rows.values()], np.empty(count)
     values = SIGNS[fold(sheet.names["score"])] * np.array([*sheet.scores().values()], dtype=float)
-    if len(values) != count:
-        raise InputError(f"it has {len(values):,} rows, and the demonstrations have {count:,} episodes.")
-    if len(set(written) - {""}) != count:
-        raise InputError("an episode is named twice, or not at all.")
-    scores[_episode_indices(written, labels, count)] = values
+    scores[episode_indices(written, labels, count)] = values
     return scores
 
 
@@ -97,6 +99,10 @@ def scores_of(source: str | None, recording: Recording, read: Demonstrations | N
     if scores is None:
         lacking = "rewards" if source == "returns" else "flags of success. Name theirs with --map successes=NAME"
         raise InputError(f"demos.scores is {source}, and the demonstrations have no {lacking}.")
-    if len(np.unique((scores := scores.astype(float))[~np.isnan(scores)])) < 2:
-        raise InputError(f"demos.scores: {source} gives no two episodes different scores, so there is no order.")
+    require_an_order(scores := scores.astype(float), source)
     return scores
+
+
+def require_an_order(scores: np.ndarray, source: str) -> None:
+    if len(np.unique(scores[~np.isnan(scores)])) < 2:
+        raise InputError(f"demos.scores: {source} gives no two episodes different scores, so there is no order.")

@@ -85,6 +85,11 @@ class Episodes:
             sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()
 
+    def hashes(self) -> list[str]:
+        """A short one for each episode's observations."""
+        parts = np.split(self.storage, np.cumsum(self.lengths + self.frame_stack)[:-1])
+        return [hashlib.sha256(np.ascontiguousarray(part).data).hexdigest()[:16] for part in parts]
+
     def _subset(self, rows: np.ndarray | slice, steps: np.ndarray | slice, episodes: np.ndarray | slice) -> "Episodes":
         return Episodes(
             self.exact.storage[rows],

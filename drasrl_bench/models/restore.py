@@ -4,13 +4,16 @@ import math
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 
-from drasrl_bench.api import Normalizer, RewardModel
+from drasrl_bench.api import Backend, Normalizer, Policy, RewardModel
+from drasrl_bench.api.plugin import Plugin
 from drasrl_bench.base import InputError, describe_with_line
 from drasrl_bench.base.settings import Settings
-from drasrl_bench.models.weights import Header, read_weights, save_weights
+from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, read_weights, save_weights
 from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.training.agent import require_finite
 from drasrl_bench.training.cloning import Clone, CloneSettings
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.reward import TrainingReward
@@ -53,6 +56,23 @@ def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
             f" '{header.plugin}' has been edited since. {way_on}"
         )
     return module.eval(), header
+
+
+def save_model(
+    path: Path,
+    module: Policy | RewardModel,
+    maker: Plugin | Settings,
+    steps: tuple[np.ndarray, np.ndarray],
+    **fields: Any,
+) -> None:
+    """`maker` is the plugin that built it, or the clone's settings. Its outputs on `steps` are kept as a reference."""
+    require_finite(module.eval())
+    if isinstance(maker, Plugin):
+        fields |= {"kind": "backend" if isinstance(maker, Backend) else "learner", "plugin": maker.name}
+    config = (maker.config if isinstance(maker, Plugin) else maker).model_dump(mode="json")
+    observations, actions = map(torch.as_tensor, steps)
+    reference = ReferenceOutputs(observations, actions, outputs_of(module, observations, actions))
+    save_weights(path, module.state_dict(), Header(**{"kind": "clone", "config": config} | fields), reference)
 
 
 def save_shaped(source: Path, path: Path, reward: TrainingReward) -> None:

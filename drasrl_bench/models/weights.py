@@ -33,6 +33,8 @@ class Header(BaseModel):
     spaces: Spaces
     env: EnvSpec | None = None
     shaping: Shaping | None = None
+    demonstrations: list[str] | None = None
+    """Of a reward: the hash of each that it was learned from, so that it is never asked to judge those."""
     input_limit: float | None = None
     """Where the model's normalisers cut what they give, unless the model itself says."""
 

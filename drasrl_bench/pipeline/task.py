@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from drasrl_bench.api import Backend, Policy, RewardLearner, RewardModel
 from drasrl_bench.api.plugin import Plugin
@@ -15,12 +14,10 @@ from drasrl_bench.base.settings import PluginKind, Settings
 from drasrl_bench.envs.base import Act, Clip, Environment
 from drasrl_bench.episodes.collect import play, random_actor
 from drasrl_bench.episodes.types import Recording
-from drasrl_bench.models.restore import restore
-from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, save_weights
+from drasrl_bench.models.restore import restore, save_model
 from drasrl_bench.pipeline.late_inputs import LateInputs
 from drasrl_bench.pipeline.node import Node
 from drasrl_bench.plugins.registry import Registry
-from drasrl_bench.training.agent import require_finite
 from drasrl_bench.training.logbook import Logbook
 from drasrl_bench.training.reward import Rule
 from drasrl_bench.training.stage_run import Machine, Observer, StageRun
@@ -74,27 +71,25 @@ class Task:
     def load(self, path: Path, run: StageRun) -> Any:
         return run.place(restore(path, self.registry)[0])
 
-    def save(self, name: str, module: Policy | RewardModel, maker: Plugin | Settings) -> Path:
+    def save(self, name: str, module: Policy | RewardModel, maker: Plugin | Settings, **fields: Any) -> Path:
         """Save a model in the artifact. `maker` is the plugin that built it, or the clone's settings."""
-        require_finite(module.eval())
-        spaces, made_by = self.environment.spaces, dict[str, Any](kind="clone")
         if isinstance(maker, Plugin):
-            kind: PluginKind = "backend" if isinstance(maker, Backend) else "learner"
-            made_by = {"kind": kind, "plugin": maker.name, "fingerprint": self.node.plugins[kind].fingerprint}
-        config = (maker.config if isinstance(maker, Plugin) else maker).model_dump(mode="json")
-        header = Header(config=config, spaces=spaces, env=self.environment.spec, **made_by)
-        save_weights(path := self.folder / f"{name}.safetensors", module.state_dict(), header, self._reference(module))
+            fields["fingerprint"] = self.node.plugins[
+                "backend" if isinstance(maker, Backend) else "learner"
+            ].fingerprint
+        path, environment = self.folder / f"{name}.safetensors", self.environment
+        save_model(
+            path, module, maker, self._reference_steps(), spaces=environment.spaces, env=environment.spec, **fields
+        )
         return path
 
-    def _reference(self, module: Policy | RewardModel) -> ReferenceOutputs:
-        """On steps of random play, so that a model that is passed on holds none of the user's demonstrations."""
+    def _reference_steps(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of random play, so that a model that is passed on holds none of the user's demonstrations."""
         environment, rng = self.environment, self.rng("reference")
         limit = min(REFERENCE_STEPS["frames" if environment.spaces.image_shapes else "vectors"], environment.time_limit)
         with environment.counter.paused():
             episodes = play(environment, random_actor(environment.spaces, rng), 1, rng, time_limit=limit).episodes
-        steps = np.arange(episodes.step_count)
-        inputs = torch.as_tensor(episodes.states(steps)), torch.as_tensor(episodes.actions)
-        return ReferenceOutputs(*inputs, outputs_of(module, *inputs))
+        return episodes.states(np.arange(episodes.step_count)), episodes.actions
 
     def play(self, act: Act, count: int, rng: np.random.Generator, **options: Any) -> Recording:
         """`play` in this environment, on this stage's share of the cores."""

@@ -16,7 +16,8 @@ _SSRR_RULES = ("shaped_returns", "falling_curve", "per_time_limit")
 
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
-    "demos": {"map": {}, "observed": "before", "accept": [], "scores": None, "per_seed": False},
+    "demos": {"map": {}, "observed": "before", "accept": [], "scores": None, "per_seed": False}
+    | {"mask": None, "exclude": None},
     "bc": {"worse_weight": 1.0},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},

@@ -139,6 +139,11 @@ def _notes(results: Sequence[Result]) -> list[str]:
         notes.append(
             "The environment gives no reward, so returns and the learned reward's correlation with them are left out."
         )
+    if first.demo_success_rate is not None and first.success_rate is not None:
+        notes.append(
+            f"The policy succeeds in {first.success_rate:.0%} of its episodes, and the demonstrations in"
+            f" {first.demo_success_rate:.0%}."
+        )
     if used := first.feedback:
         notes += [f"The judge {used.judge} scored {used.answers:,} episodes."] * bool(used.judge)
         notes += [f"The scores of {used.scored:,} demonstrations were used."] * bool(used.scored)
@@ -148,6 +153,13 @@ def _notes(results: Sequence[Result]) -> list[str]:
             " At 1 they agree, and at 0 they are unrelated."
         )
     return notes + list(dict.fromkeys(f"Warning from {warning}" for result in results for warning in result.warnings))
+
+
+def summarize_untried(env: str, shown: Played, seed: int, recipe: str, notes: Sequence[str]) -> Summary:
+    """Of a clone and a reward that were learned from the demonstrations alone."""
+    untried = "Nothing was tried in an environment, so there is no verdict. The policy is the clone."
+    rows = [_line("Demonstrations", shown, any(shown.returns or ()))]
+    return Summary(format=FORMAT, env=env, seeds=[seed], recipe=recipe, rows=rows, notes=[untried, *notes])
 
 
 def summarize(results: Sequence[Result]) -> Summary:

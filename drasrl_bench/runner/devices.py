@@ -4,10 +4,13 @@ import ctypes
 import os
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 
 from drasrl_bench.base import InputError
+from drasrl_bench.base.seeds import global_state_kept
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.training.stage_run import Machine
 
@@ -76,6 +79,15 @@ def prepare_machine(device: str, compute: Compute, simulator_threads: int) -> Ma
         # Labels must agree with the CPU's, which TensorFloat-32 convolutions would spoil.
         torch.backends.cudnn.allow_tf32 = False
     return Machine(device, simulator_threads, compute.bfloat16, compute.checkpoint_seconds)
+
+
+@contextmanager
+def callers_state_kept() -> Iterator[None]:
+    """Training seeds the global generators and sets torch's threads, which may be the caller's too."""
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with global_state_kept(), torch.random.fork_rng(gpus), ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        yield
 
 
 def device_name(device: str) -> str:

@@ -6,16 +6,13 @@ import sys
 import traceback
 from bdb import BdbQuit
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from types import ModuleType
 
-import torch
-
-from drasrl_bench.base.seeds import global_state_kept
 from drasrl_bench.base.transactions import recover
 from drasrl_bench.pipeline.node import Node
-from drasrl_bench.runner.devices import usable_cores
+from drasrl_bench.runner.devices import callers_state_kept, usable_cores
 from drasrl_bench.runner.executor import Command, Executor
 from drasrl_bench.runner.failures import explain
 from drasrl_bench.runner.job import Work
@@ -28,10 +25,7 @@ from drasrl_bench.training.stage_run import Observer
 def run_in_process(schedule: Schedule, command: Command) -> None:
     """One stage at a time, where a debugger, `print` and a profiler reach it."""
     executor = Executor(command, Observer())
-    # Stages seed the global generators and set torch's threads, which here are the caller's too.
-    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    with global_state_kept(), torch.random.fork_rng(gpus), ExitStack() as stack:
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
+    with callers_state_kept():
         while schedule.ready:
             work, progress = schedule.start()
             executor.observer = progress

@@ -15,7 +15,7 @@ def _off_policy_suits(
     """It needs a tenth of PPO's steps and ten times the computing for each, so it pays where steps are dear."""
     entry, spaces = registry.get("backend", OFF_POLICY), environment.spaces
     return (
-        not (entry.unsupported(spaces) or environment.known_to_be_cheap)
+        not (entry.unsupported(spaces) or spaces.image_shapes or environment.known_to_be_cheap)
         and entry.cls.budget >= FEWEST_EPISODES * environment.time_limit
         and "trainer" not in learner.needs  # such a learner counts the steps of its own RL as PPO's
         and asked.keys() <= {*PolicySettings.model_fields, *entry.cls.Config.model_fields}

@@ -35,7 +35,7 @@ def _of_an_action_log(merged: Located, values: dict[str, Any]) -> dict[str, Any]
 
 def _of_a_file(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
     """A file replaces the settings for recording that came before it. One that comes after it would go unheeded."""
-    keys, kept = list(merged), ("seed", "per_seed", "scores", *ReadOptions.model_fields)
+    keys, kept = list(merged), ("seed", "per_seed", "scores", "exclude", *ReadOptions.model_fields)
     if values["scores"] not in (None, *FROM_THE_EPISODES):
         if not (file := merged.places["scores"].resolve(values["scores"])).is_file():
             raise InputError(
@@ -43,6 +43,13 @@ def _of_a_file(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
                 f" {', '.join(FROM_THE_EPISODES)}."
             )
         values = values | {"scores": str(file.resolve())}
+    if values["exclude"] is not None:
+        place = merged.places["exclude"]
+        if values["path"] is None:
+            raise InputError(f"{place}: demos.exclude names episodes of a file, and demos.path gives none.")
+        if not (file := place.resolve(values["exclude"])).is_file():
+            raise InputError(f"{place}: demos.exclude: there is no file {file}.")
+        values = values | {"exclude": str(file.resolve())}
     if values["path"] is None:
         for key, field in ReadOptions.model_fields.items():
             if values[key] != field.default:

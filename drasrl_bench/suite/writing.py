@@ -51,7 +51,7 @@ def _with_paths(entries: Any) -> Any:
         path = place.resolve(name)  # where there is no such file, it is a Minari id
         return path.resolve() if path.exists() else name
 
-    for section, key in (("demos", "path"), ("demos", "scores"), ("unseen", "path")):
+    for section, key in (("demos", "path"), ("demos", "scores"), ("demos", "exclude"), ("unseen", "path")):
         if key in part(section):
             values[section][key] = found(key, values[section][key], part(section).places[key])
         if isinstance(names := part("sweep").get(swept := f"{section}.{key}"), list):

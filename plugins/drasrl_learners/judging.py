@@ -10,6 +10,7 @@ from torch import Tensor
 from drasrl_bench.api import Episodes, Judged, RewardModel, Run, Settings, bradley_terry, ranked_pairs, sample_snippets
 
 EPISODES, NOISE_PAIRS, SNIPPET, LATER_PAIRS = 16, 24, 10, 64
+LATER_MARGIN = 0.2
 LEARNING_RATE, WEIGHT_DECAY = 1e-3, 0.1
 CHANCE, SURE = 0.65, 0.9
 """The noise ranking has no weight if its reward orders so few of the judged pairs rightly, and all at so many."""
@@ -36,15 +37,14 @@ def estimated_returns(
 
 
 def later_loss(model: RewardModel, episodes: Episodes, successes: np.ndarray, rng: np.random.Generator) -> Tensor:
-    """Yes or no says nothing of the way there. The order of time in the episodes numbered `successes` does.
+    """In the episodes numbered `successes`, the last third must earn more than the first.
 
-    It is a hinge, since Bradley-Terry would go on magnifying any drift after the goal is reached.
+    Nearer pairs, or Bradley-Terry in place of a hinge, would magnify any drift after the goal, and RL would follow it.
     """
     chosen = rng.choice(successes, LATER_PAIRS)
-    moments = np.sort(rng.integers(episodes.lengths[chosen], size=(2, LATER_PAIRS)), axis=0)
-    earlier, later = model.rewards(episodes, episodes.starts[chosen] + moments)
-    margins = torch.as_tensor((moments[1] - moments[0]) / episodes.lengths[chosen], device=model.device).float()
-    return (margins - (later - earlier)).relu().mean()
+    moments = (rng.random((2, LATER_PAIRS)) + np.array([[0], [2]])) / 3 * episodes.lengths[chosen]
+    earlier, later = model.rewards(episodes, episodes.starts[chosen] + moments.astype(int))
+    return (LATER_MARGIN - (later - earlier)).relu().mean()
 
 
 @torch.no_grad()

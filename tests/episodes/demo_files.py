@@ -114,7 +114,7 @@ def write_hdf5(path, arrays):
     return path
 
 
-def write_minari(dataset_id, episodes, name, **keywords):
+def write_minari(dataset_id, episodes, name, infos=None, **keywords):
     """By Minari's own writer, under the current folder."""
     buffers = [
         EpisodeBuffer(
@@ -123,9 +123,9 @@ def write_minari(dataset_id, episodes, name, **keywords):
             rewards=episode.rewards,
             terminations=last_steps([episode]) & episode.terminated,
             truncations=last_steps([episode]) & (not episode.terminated),
-            infos={},
+            infos=infos[number] if infos else {},
         )
-        for episode in episodes
+        for number, episode in enumerate(episodes)
     ]
     # It warns that there is no author and no description.
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from drasrl_bench.episodes.checks import CHECKS, require_sound
+from drasrl_bench.episodes.checks import CHECKS, read_sound
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.options import ReadOptions
 from episodes.demo_files import environment, flat, last_steps, lengths_of, played
@@ -18,7 +18,7 @@ FIVE = (100,) * 5
 
 def check(arrays, name="Pendulum-v1", env=None, **options):
     np.savez("d.npz", **arrays)
-    return require_sound(Path("d.npz"), env or environment(name), ReadOptions(**options))
+    return read_sound(Path("d.npz"), env or environment(name), ReadOptions(**options))[1]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 
-from drasrl_bench.episodes.checks import require_sound
+from drasrl_bench.episodes.checks import read_sound
 from episodes.demo_files import assert_holds, environment, played, read, write_minari
 
 
@@ -40,11 +40,11 @@ def test_columns_of_a_float64_space_keep_every_digit():
 def test_actions_mostly_beyond_their_bounds_are_refused_with_the_way_on():
     np.savez("few.npz", observations=np.zeros((5, 2)), actions=[30, 0, 0, 1])
     np.savez("most.npz", observations=np.zeros((5, 2)), actions=[30, -45, 60, 0])
-    assert require_sound(Path("few.npz"), environment()) == []
+    assert read_sound(Path("few.npz"), environment())[1] == []
     with pytest.raises(
         ValueError, match=r"in 75% of the steps \(30 in episode 1, step 1, .*rescale.*save them clipped"
     ):
-        require_sound(Path("most.npz"), environment())
+        read_sound(Path("most.npz"), environment())
 
 
 def name_a_module(dataset, missing, monkeypatch):

@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 
 import drasrl_bench
+from drasrl_bench.api import Episodes, LearnerData
 from drasrl_bench.api.judged import judged_by
 from drasrl_bench.base import InputError
 from drasrl_bench.envs import toy
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import read_scores
+from drasrl_bench.training.cloning import Clone, CloneSettings, imitate, worse_half
+from drasrl_bench.training.stage_run import PluginRun, StageRun
+from drasrl_learners import TREX
 from support import SMALL, environment, write
 
 FORCES = np.linspace(-0.6, 0.2, 6)
@@ -126,3 +130,51 @@ def test_rewards_in_a_file_serve_only_if_the_user_says_so_and_bad_scores_stop_th
         with pytest.raises(ValueError, match=message):
             drasrl_bench.learn(**options, **more)
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("scores", "worse"),
+    [
+        ([1, 2, 3, 4], [1, 1, 0, 0]),
+        ([0, 0, 0, 1], [1, 1, 1, 0]),
+        ([0, 1, 1, 1], [1, 0, 0, 0]),
+        ([np.nan, 1, 2], [0, 1, 0]),
+    ],
+)
+def test_the_worse_half(scores, worse):
+    assert worse_half(np.array(scores, dtype=float)).tolist() == list(map(bool, worse))
+
+
+@pytest.mark.parametrize(("weight", "action"), [(1, 0), (0.25, 0.48), (0, 0.8)])
+def test_the_clone_weighs_the_better_demonstrations(weight, action):
+    """In one state, two demonstrations take 0.8 and −0.8. The least squared error lies at their weighted mean."""
+    episodes = Episodes(
+        np.zeros((22, 2)), np.repeat([[0.8], [-0.8]], 10, axis=0), np.array([10, 10]), np.zeros(2, bool)
+    )
+    run, settings = (
+        PluginRun(StageRun(np.random.default_rng(0))),
+        CloneSettings(hidden=(32,), updates=400, worse_weight=weight),
+    )
+    imitate(clone := Clone(environment().spaces, settings), episodes, settings, run, scores=np.array([1.0, 0.0]))
+    assert clone.act(np.zeros((1, 2), np.float32)).item() == pytest.approx(action, abs=0.06)
+
+
+def test_yes_or_no_teaches_that_later_is_better_in_successes():
+    """The second value is a clock in every episode, so no comparison of whole episodes says anything of it."""
+    clock, yes = np.tile(np.linspace(0, 1, 31), 6), np.array([0, 1] * 3)
+    episodes = Episodes(np.column_stack([yes.repeat(31), clock]), np.zeros((180, 1)), np.full(6, 30), np.zeros(6, bool))
+    judged, rises = judged_by([(episodes, 100.0 * yes)]), []
+    assert (
+        judged.succeeded.tolist() == [False, True] * 3 and not judged_by([(episodes, np.arange(6.0))]).succeeded.any()
+    )
+    for weight in (0, 1):
+        run, learner = (
+            PluginRun(StageRun(np.random.default_rng(0))),
+            TREX(TREX.Config(members=1, hidden=(64,), later_weight=weight)),
+        )
+        learner.update(
+            model := learner.build(environment().spaces), LearnerData(["judged"], judged=lambda: judged), run
+        )
+        rewards = model.label(episodes)[30:60]
+        rises.append(rewards[20:].mean() - rewards[:10].mean())
+    assert abs(rises[0]) < 0.15 < rises[1]

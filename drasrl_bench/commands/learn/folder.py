@@ -1,10 +1,12 @@
 """The files that `learn` leaves at the top of its `--out`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from drasrl_bench.base import InputError
+from drasrl_bench.base.locks import locked
 from drasrl_bench.base.transactions import publish, recover, require_ours
 from drasrl_bench.results import rendering
 from drasrl_bench.results.files import read_result
@@ -33,36 +35,44 @@ class OutputFolder:
         recover(self.path)
         return Summary.of(self.path)
 
+    def locked(self) -> AbstractContextManager[object]:
+        def busy() -> None:
+            raise InputError(f"Another `learn` is at work in {self.path}. Wait for it, or give another --out.")
+
+        return locked(self.path / ".learning", busy)
+
     def seeds_with(self, seeds: Sequence[int]) -> list[int]:
         """Seeds are added to those that are here, so that the first one's models stay."""
         earlier = self._earlier()
         return list(dict.fromkeys([*(earlier.seeds if earlier else ()), *seeds])) or [0]
 
-    def require_free(self, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+    def require_free_for(self, recipe: str | None, seeds: Collection[int], inputs: Mapping[str, bytes]) -> None:
+        """With no `recipe`, the files here may be of any."""
         names = ["suite.yaml", *KEPT, "summary.md", "summary.json", *inputs]
         require_ours(self.path, [self.path / name for name in names], self.force)
-        earlier, seeds = self._earlier(), {job.seed for job in plan.jobs}
-        if (
-            earlier
-            and not plan.conflicts
-            and (earlier.recipe != plan.jobs[0].provenance.recipe or not seeds >= set(earlier.seeds))
-        ):
+        if (earlier := self._earlier()) and recipe and (earlier.recipe != recipe or not {*seeds} >= {*earlier.seeds}):
             raise InputError(
                 f"{self.path} holds the models of another run: of another environment, learner, demonstrations or"
                 " settings. Give another --out, or --force to replace them."
             )
+
+    def require_free(self, plan: Plan, inputs: Mapping[str, bytes]) -> None:
+        recipe = None if plan.conflicts else plan.jobs[0].provenance.recipe  # the runner names a conflict's cause
+        self.require_free_for(recipe, [job.seed for job in plan.jobs], inputs)
         if plan.jobs[0] not in plan.pending:
             _models(plan.jobs[0])
 
     def fill(self, plan: Plan, suite: bytes, inputs: Mapping[str, bytes]) -> Summary:
-        """All the files change together. `inputs` are those that were made from arrays."""
+        """`inputs` are the files that were made from arrays."""
         self.require_free(Plan(plan.jobs), inputs)
         summary, files = summarize([read_result(job.path) for job in plan.jobs if job.path]), _models(plan.jobs[0])
         if summary.verdict == "worse":
             files["policy.safetensors"] = files["clone.safetensors"]
-        files |= inputs
-        files |= {"suite.yaml": suite, "summary.md": rendering.markdown(summary.grid()).encode()}
-        files["summary.json"] = summary.model_dump_json(indent=1).encode() + b"\n"
-        contents = {self.path / name: files.get(name) for name in (*KEPT, *files)}
-        publish(self.path, contents, self.force)
+        self.publish(summary, {**files, **inputs, "suite.yaml": suite})
         return summary
+
+    def publish(self, summary: Summary, files: dict[str, bytes]) -> None:
+        """All the files change together."""
+        files["summary.md"] = rendering.markdown(summary.grid()).encode()
+        files["summary.json"] = summary.model_dump_json(indent=1).encode() + b"\n"
+        publish(self.path, {self.path / name: files.get(name) for name in (*KEPT, "suite.yaml", *files)}, self.force)

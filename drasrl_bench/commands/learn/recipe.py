@@ -18,7 +18,12 @@ from drasrl_bench.suite.loading import Suite, structure
 from drasrl_bench.suite.located import Assignments, Located, Place, located, nest, read_assignments, read_yaml
 from drasrl_bench.suite.writing import as_yaml, flatten
 
+RECIPE = bundled("suites") / "recipes" / "learn.yaml"
 _HEADING = "Written by `drasrl-bench learn`. `drasrl-bench run` takes it, and leaves the models and summary here alone."
+
+
+def learn_recipe() -> Located:
+    return read_yaml(RECIPE)
 
 
 def _named_arrays(arrays: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
@@ -66,6 +71,12 @@ def as_files(
             raise
 
 
+def mapped(maps: Assignments) -> Located:
+    """`--map`, as settings."""
+    roles = maps if isinstance(maps, Mapping) else parse_map(several(maps))
+    return nest("demos.map", located(roles, Place("--map")), Place("--map")) if roles else Located()
+
+
 def suite_for(
     env: str,
     kwargs: Assignments,
@@ -80,12 +91,10 @@ def suite_for(
     entry = nest("demos.path", demos, Place("--demos"))
     for key, value in flags.items():
         entry = entry if value is None else nest(key, value, Place(f"--{key.partition('.')[2]}")).over(entry)
-    if maps:
-        roles = maps if isinstance(maps, Mapping) else parse_map(several(maps))
-        entry = nest("demos.map", located(roles, Place("--map")), Place("--map")).over(entry)
+    entry = mapped(maps).over(entry)
     for assignment in read_assignments("--env-kwarg", kwargs):
         entry = Located({"kwargs": assignment}, Place("--env-kwarg")).over(entry)
-    recipe = read_yaml(path := bundled("suites") / "recipes" / "learn.yaml")
+    recipe = learn_recipe()
     method = nest("reward.learner", learner, Place("--learner")).over(recipe.pop("methods").section(learner))
     chosen = {
         "name": "learn",
@@ -93,7 +102,7 @@ def suite_for(
         "envs": Located({env: entry}, Place("--env")),
         "methods": Located({learner: method}, Place("learn")),
     }
-    suite = structure(recipe.over(Located(chosen)), path, assignments)
+    suite = structure(recipe.over(Located(chosen)), RECIPE, assignments)
     if place := suite.overrides.section("reward").places.get("learner"):
         raise InputError(f"{place}: choose the learner with --learner.")
     if flags["feedback.answers"] is not None and not (

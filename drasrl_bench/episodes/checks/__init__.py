@@ -7,17 +7,23 @@ from drasrl_bench.envs.base import Environment
 from drasrl_bench.episodes.checks import alone, dynamics, jumps, limits
 from drasrl_bench.episodes.checks.probing import probe
 from drasrl_bench.episodes.errors import DataMismatch, errors_at
+from drasrl_bench.episodes.naming import listing
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import AS_WRITTEN, Demonstrations, read_demos
 
-CHECKS = (alone.flags, alone.still, limits.actions, limits.observations, jumps.jumps, limits.length, dynamics.dynamics)
+ALONE = (alone.flags, alone.still)
+CHECKS = (*ALONE, limits.actions, limits.observations, jumps.jumps, limits.length, dynamics.dynamics)
 """`demos.accept` knows each by its function's name. Each gives one finding at most."""
 
 
-def examine(demos: Demonstrations, environment: Environment) -> tuple[list[str], list[str]]:
+def examine(demos: Demonstrations, environment: Environment | None) -> tuple[list[str], list[str]]:
     """What would mislead a learner, and what may. Steps the environment for a few seconds at most, from fixed seeds."""
-    probed, accepted = probe(environment, demos.recording.episodes), demos.options.accept
-    found = {check.__name__: finding for check in CHECKS for finding in check(demos, environment, probed)}
+    if environment:
+        probed = probe(environment, demos.recording.episodes)
+        found = {check.__name__: finding for check in CHECKS for finding in check(demos, environment, probed)}
+    else:
+        found = {check.__name__: finding for check in ALONE for finding in check(demos, None, None)}
+    accepted = demos.options.accept
     refusing = [name for name, finding in found.items() if finding.refuses and name not in accepted]
     faults = [found.pop(name).text for name in refusing]
     if faults:
@@ -25,17 +31,38 @@ def examine(demos: Demonstrations, environment: Environment) -> tuple[list[str],
     return faults, demos.warnings + [finding.text for finding in found.values()]
 
 
-def require_sound(path: Path, environment: Environment, options: ReadOptions = AS_WRITTEN) -> list[str]:
-    """Raises for demonstrations that `demos check` would fail, and returns its warnings."""
+def read_sound(
+    path: Path, environment: Environment | None, options: ReadOptions = AS_WRITTEN
+) -> tuple[Demonstrations, list[str]]:
+    """Raises for demonstrations that `demos check` would fail, and returns them with its warnings."""
     demos = read_demos(path, environment, options)
     with errors_at(path):
         faults, warnings = examine(demos, environment)
     if faults:
         raise DataMismatch(f"{path}: {' Also, '.join(faults)}")
-    return [f"{path.name}: {warning}" for warning in warnings]
+    return demos, [f"{path.name}: {warning}" for warning in warnings]
 
 
-def describe_demos(path: Path, environment: Environment, options: ReadOptions) -> tuple[list[str], bool]:
+def _shapes(demos: Demonstrations, environment: Environment | None) -> list[str]:
+    if environment:
+        clipped = limits.beyond_bounds(demos, environment)[1].mean()
+        beyond = f"; {clipped:.0%} of action values are clipped to the bounds" if clipped else ""
+        return [f"shapes:   those of {environment.spec.id}, with no NaN{beyond}"]
+    spaces, parts = demos.spaces, list(demos.spaces.layout.spans())
+    seen = ", ".join(f"{key} {part.shape}".strip() for key, part, _ in parts)
+    names = [name for role, found in demos.names.items() if role.startswith("observations") for name in found]
+    taken = f"{spaces.action_count} choices"
+    if not spaces.discrete:
+        taken = f"{spaces.action_shape}, from {min(spaces.action_low):.4g} to {max(spaces.action_high):.4g}"
+    return [
+        f"states:   {seen}, from {listing(names)}, with no NaN",
+        f"actions:  {taken}",
+        *[f"unused:   {listing(demos.unused)}"] * bool(demos.unused),
+        "Without --env, it was not checked whether an environment can have made these steps.",
+    ]
+
+
+def describe_demos(path: Path, environment: Environment | None, options: ReadOptions) -> tuple[list[str], bool]:
     """What `demos check` prints, and whether they pass. Raises InputError for a file that cannot be read."""
     try:
         demos = read_demos(path, environment, options)
@@ -43,7 +70,7 @@ def describe_demos(path: Path, environment: Environment, options: ReadOptions) -
         return [f"FAILED: {error}"], False
     with errors_at(path):
         (faults, warnings), sha = examine(demos, environment), demos.recording.episodes.sha256()
-    lengths, returns, clipped = demos.lengths, demos.returns, limits.beyond_bounds(demos, environment)[1].mean()
+    lengths, returns, successes = demos.lengths, demos.returns, demos.recording.successes
     usable = f"Usable, with {counted(len(warnings), 'warning')}" if warnings else "OK"
     return [
         f"episodes: {len(lengths):,}, with {lengths.sum():,} steps (SHA-256 {sha[:12]})",
@@ -52,8 +79,8 @@ def describe_demos(path: Path, environment: Environment, options: ReadOptions) -
         if returns is None
         else f"returns:  mean {returns.mean():,.1f}, from {returns.min():,.1f} to {returns.max():,.1f}",
         f"ends:     {f'from {demos.ends_from}' if demos.ends_from else 'not marked, so this is one episode'}",
-        f"shapes:   those of {environment.spec.id}, with no NaN"
-        + (f"; {clipped:.0%} of action values are clipped to the bounds" if clipped else ""),
+        *([] if successes is None else [f"success:  {successes.sum():,} of {len(successes):,}"]),
+        *_shapes(demos, environment),
         *(f"warning: {warning}" for warning in warnings),
         *([f"FAILED: {fault}" for fault in faults] or [usable]),
     ], not faults

@@ -11,6 +11,7 @@ from natsort import natsorted
 
 from drasrl_bench.base import InputError, require
 from drasrl_bench.episodes.errors import library_errors
+from drasrl_bench.episodes.formats import videos
 from drasrl_bench.episodes.formats.table import Table
 from drasrl_bench.episodes.naming import RoleMap
 
@@ -62,6 +63,8 @@ def open_parquet(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
         raise InputError("this LeRobot dataset has no .parquet files under data/.")
 
     def read(name: str) -> np.ndarray:
+        if name in filmed:
+            return videos.read_frames(path, name, rows)
         parts = []
         for each in paths:
             with library_errors(f"'{name}' cannot be read from {each.name}"), parquet.ParquetFile(each) as file:
@@ -72,11 +75,13 @@ def open_parquet(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
         with library_errors(f"the rows of '{name}' do not fit together"):
             return np.concatenate(parts) if parts else np.empty(0)
 
-    sizes: dict[str, int] = {}
+    sizes, rows = dict[str, int](), 0
     for each in paths:
         with library_errors(f"{each.name} is not a whole Parquet file"), parquet.ParquetFile(each) as file:
             sizes |= {name: sizes.get(name, 0) + size for name, size in _columns(file).items()}
-    return [Table(sizes, read)]
+            rows += file.metadata.num_rows
+    filmed = videos.cameras(path) if path.is_dir() else {}
+    return [Table(sizes | {name: rows * size for name, size in filmed.items()}, read)]
 
 
 def _cell(batch: Any, row: int, name: str) -> np.ndarray:

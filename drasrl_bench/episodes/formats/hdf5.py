@@ -1,7 +1,9 @@
 """HDF5: flat arrays as D4RL has them, a group an episode as robomimic has, or d3rlpy's numbered arrays."""
 
+import os
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +60,16 @@ def _d3rlpy_episodes(table: Table) -> list[Table]:
     return [table.part(f"episode {number}", episodes[number]) for number in sorted(episodes)]
 
 
+def _with_masks(episodes: list[Table], file: Table) -> list[Table]:
+    """robomimic's `mask/better` lists the groups of the better episodes."""
+    lists = {name[5:]: file.read(name).ravel() for name in file.sizes if name.startswith("mask/") and episodes[1:]}
+    masks = {name: set(map(os.fsdecode, groups)) for name, groups in lists.items() if groups.dtype.kind in "SO"}
+    return [
+        replace(one, masks=frozenset(name for name in masks if (one.episode or "").rpartition("/")[2] in masks[name]))
+        for one in episodes
+    ]
+
+
 def open_hdf5(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     h5py = require("h5py", "data")
 
@@ -69,4 +81,6 @@ def open_hdf5(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
     with library_errors("this is not a whole HDF5 file"):
         file = stack.enter_context(h5py.File(path, "r"))
         table = Table(_sizes(file), read)
-    return _d3rlpy_episodes(table) if {"columns", "num_episodes"} <= table.sizes.keys() else by_group(table, mapping)
+    if {"columns", "num_episodes"} <= table.sizes.keys():
+        return _d3rlpy_episodes(table)
+    return _with_masks(by_group(table, mapping), table)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from natsort import natsorted
 
-from drasrl_bench.episodes.naming import RoleMap, recognised
+from drasrl_bench.base import InputError
+from drasrl_bench.episodes.naming import RoleMap, recognised, sliced
 
 PICKLE_ADVICE = (
     "Pickles are never read, because loading one can run code. If this is one that you trust, load it yourself and "
@@ -29,6 +30,24 @@ class Table:
     """Each row's line, in a text file."""
     read_labels: Callable[[str], tuple[np.ndarray, Any]] | None = None
     """Reads a column that need not hold numbers: a code for each row, and the labels in the order of their codes."""
+    masks: frozenset[str] = frozenset()
+    """The file's named sets of episodes that hold this one."""
+
+    def with_slices(self, mapping: RoleMap) -> "Table":
+        """With an array for each name in `mapping` such as `state[:2]`, which cuts the last axis."""
+        cuts = {name: cut for names in mapping.values() for name in names if (cut := sliced(name, list(self.sizes)))}
+        cuts = {name: cut for name, cut in cuts.items() if len(cut[0]) == 1}
+
+        def read(name: str) -> np.ndarray:
+            if name not in cuts:
+                return self.read(name)
+            (whole,), cut = cuts[name]
+            if (array := self.read(whole)).ndim < 2 or not array[..., cut].shape[-1]:
+                raise InputError(f"'{name}' leaves nothing of '{whole}', which has the shape {array.shape}.")
+            return array[..., cut].copy()
+
+        sizes = {**self.sizes, **{name: self.sizes[whole] for name, ((whole,), _) in cuts.items()}}
+        return replace(self, sizes=sizes, read=read) if cuts else self
 
     def part(self, episode: str, names: Mapping[str, str]) -> "Table":
         """One episode, whose arrays go by the keys of `names`."""

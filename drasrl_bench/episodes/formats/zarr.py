@@ -23,7 +23,7 @@ _HARMLESS = {
 }
 
 
-def is_zarr(folder: Path) -> bool:
+def is_zarr(folder: Path | zipfile.Path) -> bool:
     return (folder / ".zgroup").is_file() or (folder / "zarr.json").is_file()
 
 
@@ -65,13 +65,16 @@ def open_zarr(path: Path, mapping: RoleMap, stack: ExitStack) -> list[Table]:
             )
         store = zarr.storage.ZipStore(path, mode="r") if zipped else zarr.storage.LocalStore(path, read_only=True)
         with library_errors(f"the array '{name}' cannot be read"), closing(store):
-            array = zarr.open_array(store, path=name, mode="r", zarr_format=arrays[name]["zarr_format"])
+            array = zarr.open_array(store, path=top + name, mode="r", zarr_format=arrays[name]["zarr_format"])
             return np.asarray(array[...])
 
     with (
         library_errors("this is not a whole zarr store"),
         zipfile.ZipFile(path) if zipped else nullcontext() as archive,
     ):
-        arrays = dict(_arrays(zipfile.Path(archive) if archive else path))
+        root, top = zipfile.Path(archive) if archive else path, ""
+        if not is_zarr(root) and len(inner := [child for child in root.iterdir() if is_zarr(child)]) == 1:
+            root, top = inner[0], f"{inner[0].name}/"  # it was zipped with its folder
+        arrays = dict(_arrays(root))
         sizes = {name: _size(metadata) for name, metadata in arrays.items()}
     return by_group(Table(sizes, read), mapping)

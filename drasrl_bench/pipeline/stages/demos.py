@@ -15,11 +15,11 @@ from drasrl_bench.base import JobError, write_text
 from drasrl_bench.base.settings import Count, Section, Seed, Steps
 from drasrl_bench.envs.base import Clip
 from drasrl_bench.episodes import npz
-from drasrl_bench.episodes.checks import require_sound
+from drasrl_bench.episodes.checks import read_sound
 from drasrl_bench.episodes.collect import random_actor
 from drasrl_bench.episodes.options import ReadOptions
-from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES, read_scores, scores_of
+from drasrl_bench.episodes.selection import selected
 from drasrl_bench.episodes.types import Episodes, Recording
 from drasrl_bench.pipeline.measures import clip_of, listed, mean
 from drasrl_bench.pipeline.recorded import recorded
@@ -40,6 +40,8 @@ class DemosSettings(ReadOptions, Section):
     """Demonstrations to read, relative to the suite. It replaces the keys for recording, which may not follow it."""
     scores: str | None = None
     """Which episodes are better: a CSV file, their `returns` or their `success`. By default, `episode_scores`."""
+    exclude: str | None = None
+    """A table such as `demos rank` writes. The file's episodes that have a reason in it are left out."""
     count: Count = 10
     """Episodes to record from the demonstrator."""
     target_return: float | None = None
@@ -57,7 +59,9 @@ class DemosSettings(ReadOptions, Section):
 
     @classmethod
     def files(cls, values: dict[str, Any], search_path: Sequence[str]) -> dict[str, list[Path]]:
-        named = {key: values[key] for key in ("path", "scores") if values[key] not in (None, *FROM_THE_EPISODES)}
+        named = {
+            key: values[key] for key in ("path", "scores", "exclude") if values[key] not in (None, *FROM_THE_EPISODES)
+        }
         return {key: [Path(name)] for key, name in named.items()}
 
 
@@ -198,10 +202,8 @@ class DemosStage(Stage):
             if settings.scores and settings.scores not in FROM_THE_EPISODES:
                 read_scores(Path(settings.scores), settings.count, [])
             return []
-        warnings = require_sound(Path(settings.path), setup.environment, settings)
-        if settings.scores:
-            read = read_demos(Path(settings.path), setup.environment, settings)
-            scores_of(settings.scores, read.recording, read)
+        read, warnings = read_sound(Path(settings.path), setup.environment, settings)
+        selected(read, settings.scores, settings.exclude)
         return warnings
 
     def make(self, task: Task) -> Demos:
@@ -213,13 +215,14 @@ class DemosStage(Stage):
             )
         floor = mean(task.play(random_actor(environment.spaces, rng), RANDOM_EPISODES, rng, frames="dropped").returns)
         if settings.path:
-            task.logbook.warnings += require_sound(Path(settings.path), environment, settings)
-            read, steps = read_demos(Path(settings.path), environment, settings), None
-            recording, returns, lengths = read.recording, read.returns, read.lengths
+            (read, warnings), steps = read_sound(Path(settings.path), environment, settings), None
+            task.logbook.warnings += warnings
+            recording, returns, lengths = selected(read, settings.scores, settings.exclude)
         else:
-            read, (recording, steps) = None, _demonstrate(task, settings, floor)
+            recording, steps = _demonstrate(task, settings, floor)
+            recording = replace(recording, scores=scores_of(settings.scores, recording, None))
             returns, lengths = recording.returns, recording.episodes.lengths
-        npz.save(task.folder / "episodes.npz", replace(recording, scores=scores_of(settings.scores, recording, read)))
+        npz.save(task.folder / "episodes.npz", recording)
         return Demos(
             demo_returns=listed(returns),
             demo_lengths=listed(lengths),

@@ -168,8 +168,8 @@ class PolicyStage(Stage):
             task.warn("the judge gave no two episodes different scores, so its answers taught nothing.")
         task.save("policy", policy, backend)
         if self.reward and self.ranked and isinstance(problem.reward, TrainingReward):
-            if self.learner:
-                save_reward(task, model, task.learner(), self.ranked)
+            if self.learner and self.demos:
+                save_reward(task, model, task.learner(), self.demos, self.ranked)
             saved = task.folder / "reward.safetensors"
             save_shaped(saved if self.learner else self.reward.model, saved, problem.reward)
         return TrainedPolicy(curve=curve, zero_known=zero_known, feedback=feedback)

@@ -56,12 +56,13 @@ class SavedReward(Output):
         return {"feedback": {"scored": self.scored}} if self.scored else {}
 
 
-def save_reward(task: Task, model: RewardModel, learner: RewardLearner, ranked: Ranked) -> None:
+def save_reward(task: Task, model: RewardModel, learner: RewardLearner, demos: Demos, ranked: Ranked) -> None:
     """Write the files of a `SavedReward`."""
     for parameter in model.parameters():
         parameter.data[parameter.abs() < 1e-20] = 0  # denormal weights would slow all labelling
     # It is measured as loaded again, which is how every later stage sees it.
-    saved = task.load(task.save("reward", model, learner), task.run("measuring"))
+    file = task.save("reward", model, learner, demonstrations=demos.episodes().hashes())
+    saved = task.load(file, task.run("measuring"))
     np.save(body := io.BytesIO(), finite_rewards(saved, ranked.episodes())[: ranked.noisy_steps])
     with replacing(task.folder / "ranked-rewards.npy") as temporary:
         temporary.write_bytes(body.getvalue())
@@ -137,6 +138,6 @@ class RewardStage(Stage):
             learner.fit(model.train(), LearnerData(learner.needs, **sources), PluginRun(run, "fit"))
         finally:
             torch.set_flush_denormal(False)
-        save_reward(task, model, learner, ranked)
+        save_reward(task, model, learner, self.demos, ranked)
         judged = sources["judged"]()
         return SavedReward(zero_known=fixes_the_zero(judged), scored=len(judged.episodes) if judged else 0)

@@ -45,7 +45,7 @@ class SACSettings(Settings):
     log_std: float = Field(-1.0, ge=-10, le=3)
     """The first log standard deviation of actions, before tanh."""
     entropy: float = Field(0.0, le=0.6)
-    """The temperature steers the actions' entropy to this, for each dimension. With less, a hand stalls by its object."""
+    """The target entropy for each dimension of an action. At the usual −1, a hand stalls beside its object."""
     demos_share: float = Field(0.25, ge=0, lt=1)
     """The share of each batch that comes from the demonstrations."""
     demos_weight: float = Field(0.3, ge=0)

@@ -1,0 +1,44 @@
+import pytest
+
+from drasrl_bench.commands.learn.recipe import suite_for
+from drasrl_bench.envs import toy
+from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.suite.cells import expand
+from support import ROOT, load_suite
+
+SAC, PPO = ("sac", 50_000), ("cleanrl-ppo", 600_000)
+DEMOS = str(ROOT / "suites/demos/Hopper-v5.npz")
+
+
+def settings_of(env, *assignments, learner="drasrl"):
+    suite = suite_for(env, (), DEMOS, (), learner, [0], assignments, {"feedback.answers": None})
+    return expand(suite, Registry())[0].setup.settings
+
+
+@pytest.mark.parametrize(
+    ("env", "assignments", "learner", "chosen"),
+    [
+        (toy.ID, [], "drasrl", SAC),
+        (toy.ID, [], "drex", SAC),
+        (toy.ID, ["policy.steps=7"], "drasrl", ("sac", 7)),
+        (toy.ID, ["kwargs.max_episode_steps=501"], "drasrl", PPO),
+        (toy.ID, ["kwargs.discrete=true"], "drasrl", PPO),
+        (toy.ID, ["kwargs.mixed=true"], "drasrl", PPO),
+        (toy.ID, ["policy.horizon=9"], "drasrl", PPO),
+        (toy.ID, ["policy.backend=cleanrl-ppo"], "drasrl", PPO),
+        (toy.ID, [], "ssrr", PPO),
+        ("Pendulum-v1", [], "drasrl", PPO),
+        ("Pendulum-v1", ["policy.backend=sac"], "drasrl", SAC),
+        ("Hopper-v5", [], "drasrl", PPO),
+    ],
+)
+def test_the_backend_and_budget_of_learn(env, assignments, learner, chosen):
+    settings = settings_of(env, *assignments, learner=learner)
+    assert (settings["policy"]["backend"], settings["policy"]["steps"]) == chosen
+    assert learner != "drasrl" or settings["reward"]["context"] == (1 if chosen[0] == "sac" else 5)
+
+
+def test_the_suite_manipulation_has_the_learner_of_learn():
+    own = settings_of(toy.ID)["reward"]
+    for method in load_suite("manipulation").methods[:2]:
+        assert own == own | method.entries["reward"] and len(method.entries["reward"]) == 6
