@@ -28,6 +28,8 @@ methods:
   drasrl-feedback:
     vectors: &learner
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
+    off_policy: &off_policy
+      reward: {context: 1, actions: false}
     feedback: {judge: simulated, answers: 100}
   BC:
     baseline: bc
@@ -38,4 +40,5 @@ methods:
     only: [Walker2d-v5]  # where staying up earns something without any learned reward
   drasrl-sloppy:
     vectors: *learner
+    off_policy: *off_policy
     feedback: {judge: simulated, answers: 100, error: 0.3}

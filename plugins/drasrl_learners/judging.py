@@ -22,7 +22,7 @@ class JudgingSettings(Settings):
     """Gradient steps on the demonstrations' scores, and after each round of a judge's answers."""
     judged_samples: int = Field(32, ge=1)
     """A judged episode's return is estimated from this many evenly spread steps."""
-    later_weight: float = Field(1.0, ge=0)
+    later_weight: float = Field(0.0, ge=0)
     """With yes-or-no answers, the weight of a loss that ranks a successful episode's later steps above its earlier."""
 
 

@@ -13,6 +13,6 @@ methods:
     # Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
     vectors:
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
-    # A critic sees one step, so a reward of five would look like noise to it, and cost three times as much to train.
+    # A critic sees one step, so a reward of five is noise to it. Without actions, a few answers have less to overfit.
     off_policy:
       reward: {context: 1, actions: false}

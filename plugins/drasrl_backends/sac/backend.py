@@ -44,8 +44,6 @@ class SACSettings(Settings):
     """A value is the critics' mean less this share of their gap. 0.5 is their minimum."""
     log_std: float = Field(-1.0, ge=-10, le=3)
     """The first log standard deviation of actions, before tanh."""
-    entropy: float = Field(0.0, le=0.6)
-    """The target entropy for each dimension of an action. At the usual −1, a hand stalls beside its object."""
     demos_share: float = Field(0.25, ge=0, lt=1)
     """The share of each batch that comes from the demonstrations."""
     demos_weight: float = Field(0.3, ge=0)
@@ -145,7 +143,8 @@ class Updater:
                 loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
             if cloning := self._env.cloning:
                 loss = loss + cloning.loss(mean.tanh(), batch.cloned)
-            self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] - config.entropy).clamp(-1, 1)
+            # The temperature steers the entropy to −1 for each dimension of an action.
+            self._log_temperature -= TEMPERATURE_RATE * (entropy.detach() / mean.shape[1] + 1).clamp(-1, 1)
         self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - 0.9 * progress)
         self.optimizer.zero_grad()
         loss.backward()
