@@ -24,19 +24,22 @@ def _successes(played: Played) -> np.ndarray | None:
 
 
 def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[float]]) -> Comparison:
-    """By the first measure that there is. A reward that is 0 throughout is none."""
+    """By success where that is decisive, and else by the first measure there is. A reward that is all 0 is none."""
     returns = (
         (policy.returns, clone.returns) if any([*(policy.returns or ()), *(clone.returns or ())]) else (None, None)
     )
-    for measure, (ours, theirs) in (
-        ("true return", returns),
-        ("success rate", (_successes(policy), _successes(clone))),
-        ("score from the judge", (scores.get("policy") or None, scores.get("clone") or None)),
-    ):
-        if ours is not None and theirs is not None:
-            lead = statistics.lead([ours], [theirs])
-            return Comparison(lead.verdict, measure, lead)
-    return Comparison("unknown")
+    sides = {
+        "true return": returns,
+        "success rate": (_successes(policy), _successes(clone)),
+        "score from the judge": (scores.get("policy") or None, scores.get("clone") or None),
+    }
+    leads = {name: statistics.lead([a], [b]) for name, (a, b) in sides.items() if a is not None and b is not None}
+    if not leads:
+        return Comparison("unknown")
+    # A reward only stands for the task. A policy that learned from yes or no may succeed without collecting it.
+    decisive = "success rate" in leads and leads["success rate"].verdict != "unclear"
+    measure = "success rate" if decisive else next(iter(leads))
+    return Comparison(leads[measure].verdict, measure, leads[measure])
 
 
 def verdict_of(result: Result) -> Comparison | None:

@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drasrl_bench.results import aggregates, metrics, statistics
+from drasrl_bench.results.files import Played
 from drasrl_bench.results.groups import group
 from drasrl_bench.results.metrics import REWARD_METRICS, Labelled
+from drasrl_bench.results.verdict import verdict_on
 from support import made_up_result
 
 SAMPLES = st.lists(st.integers(-5, 5), min_size=3, max_size=12).filter(lambda values: len(set(values)) > 1)
@@ -116,3 +118,13 @@ def test_each_variant_of_pearson_on_paper():
     assert [metrics(-true, -true)[name] for name in blind_to_the_zero] == pytest.approx([-1] * 4)
     constant = metrics(-np.ones(len(true)), true)
     assert constant["pearson"] > 0.9 and constant["pearson_partial"] is constant["pearson_local"] is None
+
+
+@pytest.mark.parametrize(
+    ("rate", "expected"),
+    [(0.9, ("better", "success rate")), (0.0, ("worse", "success rate")), (0.35, ("worse", "true return"))],
+)
+def test_a_decisive_lead_in_success_outweighs_the_return(rate, expected):
+    policy = Played(returns=[1, 2] * 25, lengths=[9] * 50, success_rate=rate)
+    clone = Played(returns=[8, 9] * 25, lengths=[9] * 50, success_rate=0.3)
+    assert verdict_on(policy, clone, {})[:2] == expected

@@ -24,7 +24,9 @@ def read_frames(folder: Path, camera: str, rows: int) -> np.ndarray:
     for file in natsorted(file for file in folder.glob("videos/**/[!.]*.mp4") if camera in file.parts):
         with library_errors(f"{file.name} of '{camera}' cannot be decoded"):
             # Left to guess the format, ffmpeg would follow a playlist to other files.
-            decoded = ffmpeg.read_frames(str(file.resolve()), input_params=["-f", "mov"], output_params=["-fps_mode", "passthrough"])
+            decoded = ffmpeg.read_frames(
+                str(file.resolve()), input_params=["-f", "mov"], output_params=["-fps_mode", "passthrough"]
+            )
             width, height = next(decoded)["size"]
             frames = np.empty((rows, height, width, 3), np.uint8) if frames is None else frames
             for frame in decoded:

@@ -137,7 +137,8 @@ class Updater:
         loss = critic_loss = (self.critics(batch.inputs, batch.actions) - targets).square().mean()
         if acting:
             entropy = -squashed_log_density(scores, log_std, unsquashed).mean()
-            loss = loss - values.mean() - self._log_temperature.exp() * entropy
+            # The bonus fades over the last fifth, since it keeps the most likely action away from its bounds.
+            loss = loss - values.mean() - min(1, 5 * (1 - progress)) * self._log_temperature.exp() * entropy
             if self._shown and (weight := config.demos_weight * (1 - 1.5 * progress)) > 0:
                 error = nn.functional.mse_loss(on_demos.tanh(), batch.actions[: self._shown])
                 loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
