@@ -4,7 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.results.grids import Grid
+import numpy as np
+
+from drasrl_bench.base import bundled, short_name
+from drasrl_bench.results.grids import Grid, figure
+from drasrl_bench.results.published import quote
 
 
 def _load(name: str) -> Any:
@@ -64,6 +68,41 @@ def _camera() -> list[list[str]]:
     )
 
 
+def _sac() -> list[list[str]]:
+    figures = _load("sac-rates")
+    names = {
+        "sb3": "Stable-Baselines3's SAC",
+        "sbx": "SBX's SAC, in JAX",
+        "ours_every_actor_update": "sac, with as many updates of the actor",
+        "ours": "sac, with its default of half as many",
+    }
+    rows = [[name, f"{figures['rates'][key]:,.0f}", f"{figures['times_sb3'][key]:.1f}"] for key, name in names.items()]
+    return [["On HalfCheetah", "Steps a second", "Over Stable-Baselines3"], *rows]
+
+
+def _planted() -> list[list[str]]:
+    heads = {
+        "tuned_found": "Of the 8, among the worst 24",
+        "held_out_found": "Of the 4",
+        "others_with_a_reason": "Others with a reason",
+    }
+    rows = [
+        [name, *("; ".join(str(one[key]) for one in seeds.values()) for key in heads)]
+        for name, seeds in _load("planted")["trials"].items()
+    ]
+    return [["Episodes", *heads.values()], *rows]
+
+
+def _atari_games() -> list[list[str]]:
+    rows = [["Game", "The paper's demonstrations", "Ours", "Unseen games", "The best of those"]]
+    for file in sorted(bundled("suites/demos/atari").glob("*-v5.npz")):
+        with np.load(file) as demos, np.load(file.with_stem(f"{file.stem}-unseen")) as unseen:
+            ours, later = demos["rewards"].sum() / len(demos["episode_lengths"]), unseen["episode_returns"]
+        theirs = quote(f"ALE/{file.stem}", "Demonstrations", "return").mean
+        rows.append([short_name(file.stem), figure(theirs), figure(ours), str(len(later)), figure(later.max())])
+    return rows
+
+
 _WRAPPED = "{of_1[wrapped]:,.0f} of {of_1[bare]:,.0f}; {of_32[keeps]:.0%}"
 
 
@@ -88,12 +127,6 @@ def _costs() -> list[list[str]]:
             for name, one in _parts("wrapper").items()
         ),
         (
-            "sac_speed",
-            "HalfCheetah: steps a second of sac, its ratio to SB3's SAC, and that with as many updates of the actor",
-            "{ours:,.0f}; {times_sb3:.1f}; {with_every_actor_update:.1f}",
-            _load("sac-rates"),
-        ),
-        (
             "waits",
             "Seconds on Pendulum with 60 answers: all of learn, a person's first wait, and the longest later one",
             "{seconds:.0f}; {first_wait:.0f}; {longest_wait:.0f}",
@@ -108,6 +141,12 @@ def _costs() -> list[list[str]]:
             "Seconds and peak MB to read a million steps of Pendulum, each in its worst format",
             "{million_seconds:.2f}; {million_megabytes:.0f}",
             reading,
+        ),
+        (
+            "planted",
+            "Seconds and peak MB of demos rank on Push-T's states, and on ten times as many",
+            "{one[seconds]:.0f}, {one[megabytes]:.0f}; {ten[seconds]:.0f}, {ten[megabytes]:.0f}",
+            {"one": _load("planted")["trials"]["Push-T"]["0"], "ten": _load("planted")["ten_times_push_t"]},
         ),
         (
             "scale",
@@ -135,10 +174,17 @@ def benchmark_tables() -> dict[str, Grid]:
         for name, key in (("cleanrl-ppo", "ours"), ("Stable-Baselines3", "sb3"))
     ]
     tables = {
-        "rates": _columns("Steps a second", _parts("mujoco-rates") | {"Pong": _load("atari-cpu")}, _RATES),
+        "rates": _columns(
+            "Steps a second",
+            _parts("mujoco-rates") | {"Pong": _load("atari-cpu"), "Pong, H100": _load("atari-gpu")},
+            _RATES,
+        ),
         "mujoco learning": [["To a return of 4,000", "Seed 0", "Seed 1", "Seed 2"], *seconds_and_steps],
         "camera": _camera(),
         "verdicts": _verdicts(),
+        "planted": _planted(),
+        "sac": _sac(),
+        "atari games": _atari_games(),
         "costs": _costs(),
         "faults caught": [
             ["Demonstrations", "Outcome", "Sets"],

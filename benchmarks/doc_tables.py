@@ -52,6 +52,7 @@ def tables() -> dict[str, str]:
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
+    made["manipulation success_rate"] = grid("manipulation", suites["manipulation"], "success_rate")
     made["paper correlations"] = correlations(suites["paper"], ("pearson", "pearson_step", "pearson_length"))
     made["quick DRASRL"] = by_seed([found for found in suites["quick"] if found.method == "DRASRL"])
     made["ppo seeds"] = by_seed([*suites["ppo"], *suites["ppo-plain"]])

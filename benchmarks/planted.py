@@ -83,17 +83,24 @@ def trial(episodes: list[Episode], seed: int, folder: Path) -> dict:
     }
 
 
-def robot_episodes() -> list[Episode]:
+def robot_episodes() -> dict[str, list[Episode]]:
+    """The expert's first episodes, of which some fail by themselves, and its first that succeed."""
     from sloppy_demos import sloppy
 
     warnings.filterwarnings("ignore", "Constant")
     env, rng = open_environment(EnvSpec(id=f"Meta-World/{TASK}-v3")), np.random.default_rng(1000)
-    return [split(play(env, sloppy(TASK, SLOPPINESS, rng), 1, rng).episodes)[0] for _ in range(EPISODES)]
+    played, successes = [], []
+    while len(successes) < EPISODES:
+        recording = play(env, sloppy(TASK, SLOPPINESS, rng), 1, rng)
+        played += split(recording.episodes)
+        successes += played[-1:] * int(recording.successes[0])
+    failed = sum(not any(one is other for other in successes) for one in played[:EPISODES])
+    return {f"{TASK}, with {failed} failures of its own": played[:EPISODES], f"{TASK}, successes only": successes}
 
 
 if __name__ == "__main__":
     seeds, rng = [int(seed) for seed in sys.argv[2:]] or [0, 1, 2], np.random.default_rng(0)
-    sets = {"Push-T": split(read_demos(Path(sys.argv[1]), None).recording.episodes), TASK: robot_episodes()}
+    sets = {"Push-T": split(read_demos(Path(sys.argv[1]), None).recording.episodes)} | robot_episodes()
     with TemporaryDirectory() as folder:
         trials = {name: {seed: trial(some, seed, Path(folder)) for seed in seeds} for name, some in sets.items()}
         tenfold = [(states + rng.normal(0, 0.01, states.shape), actions) for states, actions in 10 * sets["Push-T"]]

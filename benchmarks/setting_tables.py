@@ -17,7 +17,7 @@ FIRST = (
     *("policy.steps", "policy.init", "policy.backend", "reward.learner", "reward.context", "reward.actions"),
     *("ranked.noise", "ranked.idle_episodes", "shaping.offset", "caution.tether", "feedback.judge", "feedback.answers"),
 )
-RELATED = ("drasrl", "drex trex", "ssrr", "gail airl", "progress", "cleanrl-ppo sb3-ppo", "sac", "sb3-sac")
+RELATED = ("drasrl", "drex trex", "ssrr", "gail airl", "progress", "order", "cleanrl-ppo sb3-ppo", "sac", "sb3-sac")
 """Plugins that share a table."""
 
 

@@ -1,4 +1,4 @@
-# The defaults of `learn` on Meta-World. They were chosen on hammer, door-open and pick-place, with seed 100.
+# The defaults of `learn` on Meta-World. They were chosen on hammer, door-open and pick-place, with seeds from 100.
 # It needs the extra `manipulation`. benchmarks/sloppy_demos.py made the demonstrations.
 extends: recipes/learn.yaml
 name: manipulation
@@ -28,7 +28,8 @@ methods:
   drasrl: false
   drasrl-scores:
     reward: &learner
-      {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false}
+      {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
+       keep_ranking: false}
     feedback: {judge: simulated, answers: 100}
   drasrl-success:
     reward: *learner

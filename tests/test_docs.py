@@ -80,11 +80,14 @@ def test_stock_sac_and_ppo_train_through_the_wrapper(capsys):
     assert total > 8  # an untrained policy's is 0
 
 
-def test_the_way_from_a_new_environment_to_a_video(cli):
+def test_the_way_from_a_file_and_a_new_environment_to_a_video(cli, monkeypatch):
     """`export` has its own tests, and takes some seconds."""
+    monkeypatch.setattr("drasrl_bench.commands.rank.held_out.UPDATES", 20)
     write("boat.py", blocks("tutorials/improve", "python")[0])
     for line in "".join(blocks("tutorials/improve", "sh")).splitlines()[:-1]:
-        assert cli(*shlex.split(line)[1:], *QUICKLY * ("learn" in line))[0] == 0, line
+        shorter = QUICKLY if "--env" in line else ["--set", "bc.updates=2", "--set", "reward.updates=2"]
+        words = shlex.split(line.replace("..", shlex.quote(str(ROOT))))
+        assert cli(*words[1:], *shorter * ("learn" in line))[0] == 0, line
     assert "place" in Path("rowed/summary.md").read_text(encoding="utf-8") and Path("rowed.mp4").stat().st_size
 
 

@@ -33,6 +33,8 @@ def rank(
     environment, settings = environment_from(env, kwargs or (), assignments or (), ["demos"])
     if out.resolve() in ((file := locate(path, Path())).resolve(), scores and Path(scores).resolve()):
         raise InputError(f"--out {out}: this is one of the files to read. Give another name.")
+    if out.resolve().parent == file.resolve():
+        raise InputError(f"--out {out}: in that folder it would be read as an episode. Put it elsewhere.")
     ranking.require_outputs(out, curves, force)
     ranked = ranking.rank(read_demos(file, environment, options_from(maps or (), settings)), scores, reward, plugins)
     ranking.write(ranked, out, curves)

@@ -165,8 +165,11 @@ class Spaces(BaseModel):
 
     def _holds(self, other: "Spaces") -> bool:
         """Whether an environment with these spaces can have made a file with those."""
-        parts = [[(key, span) for key, _, span in spaces.layout.spans()] for spaces in (self, other)]
-        seen = self.observation_shape == other.observation_shape and parts[0] == parts[1]
+        ours, theirs = ({key: math.prod(part.shape) for key, part, _ in one.layout.spans()} for one in (self, other))
+        seen = theirs.items() <= ours.items() and (
+            other.layout.fields or self.observation_shape == other.observation_shape
+        )
+        seen = bool(seen) and all(part.kind != "discrete" for key, part, _ in self.layout.spans() if key in theirs)
         if self.discrete:
             return seen and not self.action_parts and 0 < other.action_count <= self.action_count
         return seen and not other.discrete and self.action_size == other.action_size

@@ -26,6 +26,11 @@ def named_with_a_reason(path: Path, read: Demonstrations) -> np.ndarray:
     named = np.zeros(count := len(read.lengths), dtype=bool)
     with errors_at(path):
         rows = ScoreSheet(path, {"episode": COLUMNS["episode"], "reason": ("reason", "reasons")}).rows.values()
+        if len(rows) != count:
+            raise InputError(
+                f"it has {len(rows):,} rows, and the demonstrations have {count:,} episodes. Keep a row for each, as"
+                " `demos rank` writes them, and empty the reasons of those to keep."
+            )
         named[episode_indices([row["episode"] for row in rows], read.labels, count)] = [
             row["reason"] != "" for row in rows
         ]

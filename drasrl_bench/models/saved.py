@@ -39,7 +39,7 @@ class Reward:
         states = _states(self.module.spaces, observations)
         if len(states) != len(actions) + 1:
             raise ValueError(f"{len(actions)} actions need {len(actions) + 1} observations, not {len(states)}.")
-        return self._label(states[:-1, None], self._taken(actions)[:, None], states[1:, None], shaped)
+        return self._label(states[:-1, None], self.taken(actions)[:, None], states[1:, None], shaped)
 
     def steps(self, observations: Any, actions: Any, next_observations: Any, shaped: bool = True) -> np.ndarray:
         """The (n,) rewards of unrelated steps, such as a sample from a replay buffer."""
@@ -53,10 +53,14 @@ class Reward:
             raise ValueError(
                 f"There are {len(before)} observations, {len(actions)} actions and {len(reached)} next ones."
             )
-        return self._label(before[None], self._taken(actions)[None], reached[None], shaped)
+        return self._label(before[None], self.taken(actions)[None], reached[None], shaped)
 
-    def _taken(self, actions: Any) -> np.ndarray:
-        return self.module.spaces.clip(self.module.spaces.taken(actions))
+    def taken(self, actions: Any) -> np.ndarray:
+        """The environment's own actions, as the model takes them."""
+        spaces = self.module.spaces
+        if spaces.inferred and spaces.discrete and not self.model.uses_actions:  # the file need not show every choice
+            return spaces.idle_actions(len(actions))
+        return spaces.clip(spaces.taken(actions))
 
     def _label(self, before: np.ndarray, actions: np.ndarray, reached: np.ndarray, shaped: bool) -> np.ndarray:
         never = np.zeros(before.shape[:2], dtype=bool)

@@ -34,6 +34,13 @@ class _Stream:
         )
         if ours != theirs:
             raise InputError(f"This reward was learned on {ours}; the environment has {theirs}.")
+        if self._spaces.inferred and given.layout != self._spaces.layout:
+            ours, theirs = (", ".join(spaces.layout.fields) or "one array" for spaces in (self._spaces, given))
+            raise InputError(
+                f"This reward reads {ours}, and the environment observes {theirs}. Learn it again with --env and"
+                " --until reward, or name the parts with --map observations.KEY=NAME."
+            )
+        self._taken = reward.taken
         self._convert, self._labeller = given.layout.convert, Labeller(reward.module, count)
         self._shape = (count, *given.observation_shape)
 
@@ -43,7 +50,7 @@ class _Stream:
 
     def act(self, actions: Any) -> None:
         """Before the step, since an environment may change its action in place."""
-        self._actions = self._spaces.clip(self._spaces.taken(actions))
+        self._actions = self._taken(actions)
 
     @torch.inference_mode()
     def rewards(self, observations: Any, ended: np.ndarray, finals: dict[int, Any] | None = None) -> np.ndarray:

@@ -54,5 +54,8 @@ def below_their_clones(groups: Sequence[Group]) -> Iterator[str]:
     for group in filter(lambda group: group.learned, groups):
         found = {result.seed: verdict_of(result) for result in group.results}
         if worse := {str(seed): one.measure for seed, one in found.items() if one and one.verdict == "worse"}:
-            seeds, measure = f"seed{'s' * (len(worse) > 1)} {', '.join(worse)}", next(iter(worse.values()))
+            seeds, measure = (
+                f"seed{'s' * (len(worse) > 1)} {', '.join(worse)}",
+                " or ".join(sorted(map(str, set(worse.values())))),
+            )
             yield f"Warning: in {group.env}, {group.method} ends below its clone in {measure}, on {seeds}."

@@ -80,7 +80,7 @@ def imitate(
     if policy.normalizer is not None and settings.standardize:
         policy.normalizer.update(episodes.states(steps))
     held_out, training = np.split(steps, [min(int(settings.validation * len(steps)), 2048)])
-    if scores is not None and settings.worse_weight < 1:
+    if scores is not None and np.isfinite(scores).any() and settings.worse_weight < 1:
         weights = np.where(worse_half(scores), settings.worse_weight, 1)[episodes.episode_of[training]]
         training = run.rng.choice(training, settings.updates * settings.batch_size, p=weights / weights.sum())
 

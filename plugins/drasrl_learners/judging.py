@@ -22,6 +22,8 @@ class JudgingSettings(Settings):
     """Gradient steps on the demonstrations' scores, and after each round of a judge's answers."""
     judged_samples: int = Field(32, ge=1)
     """A judged episode's return is estimated from this many evenly spread steps."""
+    keep_ranking: bool = True
+    """Go on training on the noise ranking beside the scores, as far as it agrees with them."""
     later_weight: float = Field(0.0, ge=0)
     """With yes-or-no answers, the weight of a loss that ranks a successful episode's later steps above its earlier."""
 
@@ -73,7 +75,7 @@ def follow(
     optimizer = run.keep(
         "optimizer", lambda: torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     )
-    weight, rng = noise_weight(first, judged, run.rng) if ranked else 0.0, run.rng
+    weight, rng = noise_weight(first, judged, run.rng) if ranked and config.keep_ranking else 0.0, run.rng
     run.log(noise_weight=weight)
     successes = np.flatnonzero(judged.succeeded)
     for _ in run.track(config.judged_updates):

@@ -11,7 +11,7 @@ from drasrl_bench.api import Episodes, Judged, LearnerData, RewardLearner, Run, 
 from drasrl_learners.ensemble import Member, standardize
 from drasrl_learners.judging import EPISODES, estimated_returns
 
-JUDGED_SAMPLES = 8
+JUDGED_SAMPLES, MOST_COMPARED = 8, 1000
 
 
 def _exemplary(demos: Episodes, judged: Judged | None) -> Episodes:
@@ -19,6 +19,16 @@ def _exemplary(demos: Episodes, judged: Judged | None) -> Episodes:
     if judged is None:
         return demos
     return judged.episodes.select((judged.ranks >= np.median(judged.ranks)) & (judged.ranks > 0))
+
+
+def _ends_are_failures(judged: Judged | None) -> bool:
+    """The better episodes are the longer ones, as where an episode ends with a fall."""
+    if judged is None:
+        return False
+    better, worse = (
+        judged.episodes.lengths[side] for side in judged.pairs(np.arange(len(judged.ranks))[:MOST_COMPARED])
+    )
+    return bool(len(better) and (better > worse).mean() > 0.75)
 
 
 class Order(RewardLearner):
@@ -55,9 +65,10 @@ class Order(RewardLearner):
         # The root spends the model's precision near the end. Below zero, a reward makes it pay to finish.
         targets = -np.sqrt(left / good.lengths.mean(), dtype=np.float32)
         optimizer = torch.optim.AdamW(model.parameters(), config.learning_rate, weight_decay=0.1, fused=True)
+        time_weight = 0 if _ends_are_failures(judged) else config.time_weight
         for _ in run.track(config.updates):
             steps = run.rng.integers(good.step_count, size=config.batch_size)
-            loss = config.time_weight * nn.functional.mse_loss(model.rewards(good, steps), run.tensor(targets[steps]))
+            loss = time_weight * nn.functional.mse_loss(model.rewards(good, steps), run.tensor(targets[steps]))
             if judged:
                 better, worse = judged.pairs(chosen := run.rng.permutation(len(judged.episodes))[:EPISODES])
                 if len(better):

@@ -14,5 +14,6 @@ methods:
     vectors:
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
     # A critic sees one step, so a reward of five is noise to it. Without actions, a few answers have less to overfit.
+    # Once those are fitted, only the noise ranking would still move the reward, and on a robot arm it misleads.
     off_policy:
-      reward: {context: 1, actions: false}
+      reward: {context: 1, actions: false, keep_ranking: false}

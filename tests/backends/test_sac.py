@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from drasrl_backends import SAC
-from drasrl_backends.sac.backend import n_step_returns
+from drasrl_backends.sac.sampling import Sampler, n_step_returns
 from drasrl_bench.api import Episodes
 from drasrl_bench.training import stage_run
 from drasrl_bench.training.replay import StoredSteps
@@ -58,3 +60,16 @@ def test_a_job_that_was_stopped_between_rounds_resumes_to_the_same_bits(monkeypa
             run_here(suite, "compute.checkpoint_seconds=0")
     result = run_here(suite)["DRASRL"]
     assert (result.files, result.curve, result.warnings) == (expected.files, expected.curve, expected.warnings)
+
+
+def test_it_clones_the_demonstrations_by_the_cube_of_their_rank():
+    """Two episodes, of which the second earns more: (1/2)³ against 1 is one step in nine."""
+    replay, spaces = StoredSteps(environment().spaces, None), environment().spaces
+    episodes = Episodes(np.zeros((8, 2)), np.repeat([[-1.0], [1.0]], 3, axis=0), np.array([3, 3]), np.zeros(2, bool))
+    for name in ("demos", "others"):
+        replay.add_episodes(name, episodes, np.arange(6.0))
+    run = stage_run.PluginRun(stage_run.StageRun(np.random.default_rng(0)))
+    sampler = Sampler(SAC().build(spaces), SimpleNamespace(replay=replay, cloning=None), SAC.Config(), run)
+    sampler.rank_demos()
+    cloned = torch.cat([batch.demo_actions for batch in sampler.batches(50)])
+    assert (cloned < 0).float().mean() == pytest.approx(1 / 9, abs=0.02)

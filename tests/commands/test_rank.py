@@ -112,6 +112,7 @@ def test_a_suite_leaves_out_what_is_named():
     ("arguments", "message"),
     [
         ("demos rank d.npz --out d.npz --force", "one of the files to read"),
+        ("demos rank . --out r.csv", "read as an episode"),
         ("demos rank d.npz --out r.csv --curves c.gif", ".png"),
         ("demos rank d.npz --out r.csv --env-kwarg g=1", "there is no --env"),
         ("demos rank d.npz --out r.csv --map episode_lengths=", "--map episode"),

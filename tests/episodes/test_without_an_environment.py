@@ -18,7 +18,7 @@ from drasrl_bench.base import InputError
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import read_demos
 from episodes.demo_files import Noise, environment, flat, lengths_of, played, write_hdf5, write_minari
-from support import write
+from support import ROOT, write
 
 STATES, ACTIONS = np.arange(36.0).reshape(12, 3) / 9, np.linspace(-1, 1, 12)[:, None]
 ROBOT = Dict(agent_pos=Box(-9, 9, (2,)), environment_state=Box(-9, 9, (1,)))
@@ -117,3 +117,61 @@ def test_flags_of_success_in_minaris_infos():
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "width", "read_as"),
+    [((4, 16, 16), "u1", 3, (4, 16, 16)), ((9, 2), "f4", 9, (18,)), ((16, 12), "f4", 2, (192,))],
+)
+@pytest.mark.parametrize("marks", [{"episode": np.arange(3).repeat(8)}, {"episode_lengths": [8] * 3}])
+def test_stacks_of_frames_and_matrices_are_single_observations(shape, dtype, width, read_as, marks):
+    rng = np.random.default_rng(0)
+    np.savez(
+        "d.npz", observations=rng.uniform(0, 99, (24, *shape)).astype(dtype), actions=rng.random((24, width)), **marks
+    )
+    found = read("d.npz")
+    assert (found.lengths.tolist(), found.spaces.observation_shape, found.spaces.action_size) == (
+        [8] * 3,
+        read_as,
+        width,
+    )
+
+
+def test_a_recorded_game_keeps_its_mask():
+    rows = read(ROOT / "suites/demos/atari/Qbert-v5.npz").spaces.mask_rows
+    assert rows[0][0] == 0 and rows[0][1] >= 11
+
+
+def test_where_an_end_is_a_fall_the_reward_does_not_seek_it():
+    episodes = played("CartPole-v1", (200,) * 40)
+    arrays = flat(episodes, slice(None)) | {"episode_lengths": lengths_of(episodes), "terminated": [True] * 40}
+    with pytest.raises(InputError, match="an end seems to be a failure"):
+        drasrl_bench.learn(demos=arrays, out="out")
+    reward = drasrl_bench.learn(
+        demos=arrays, out="out", scores="returns", set=["bc.updates=1", "reward.updates=150"]
+    ).reward
+    assert np.mean([reward(one.states, one.actions).mean() for one in episodes]) > 0  # so it pays to stay up
+
+
+@pytest.mark.parametrize(
+    ("more", "learner", "message"),
+    [({}, None, "nothing marks"), ({"episode_lengths": [6, 6], "episode_scores": [1, 1]}, "trex", "Give --scores")],
+)
+def test_a_file_that_would_teach_nonsense_is_refused(more, learner, message):
+    with pytest.raises(InputError, match=message):
+        drasrl_bench.learn(demos={"observations": STATES, "actions": ACTIONS} | more, out="out", learner=learner)
+
+
+@pytest.mark.parametrize("key", ["agent_pos", "state"])
+def test_the_wrapper_takes_the_parts_of_a_dict_by_their_keys_or_not_at_all(key):
+    parts = {key: STATES[:, :2], "environment_state": STATES[:, 2:]}
+    arrays = {"observations": parts, "actions": ACTIONS, "episode_lengths": [6, 6]}
+    reward = drasrl_bench.learn(demos=arrays, out="out", set=["bc.updates=1", "reward.updates=1"]).reward
+    env = Noise(Dict(list(ROBOT.items())[::-1]), Box(-1, 1, (1,)))
+    if key == "state":
+        with pytest.raises(InputError, match="reads environment_state, state"):
+            drasrl_bench.LearnedReward(env, reward)
+    else:
+        before = (env := drasrl_bench.LearnedReward(env, reward)).reset(seed=0)[0]
+        after, paid, *_ = env.step([0])
+        assert paid == pytest.approx(reward([before, after], [[0]])[0])

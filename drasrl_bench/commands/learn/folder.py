@@ -75,4 +75,4 @@ class OutputFolder:
         """All the files change together."""
         files["summary.md"] = rendering.markdown(summary.grid()).encode()
         files["summary.json"] = summary.model_dump_json(indent=1).encode() + b"\n"
-        publish(self.path, {self.path / name: files.get(name) for name in (*KEPT, "suite.yaml", *files)}, self.force)
+        publish(self.path, {self.path / name: files.get(name) for name in (*KEPT, *files)}, self.force)

@@ -15,6 +15,7 @@ from drasrl_bench.commands.learn.recipe import learn_recipe, mapped
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.checks import read_sound
+from drasrl_bench.episodes.checks.findings import how_to_mark
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import locate
 from drasrl_bench.episodes.selection import Selected, selected
@@ -23,6 +24,7 @@ from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.pipeline.measures import listed, mean
 from drasrl_bench.plugins.registry import PluginEntry, Registry
 from drasrl_bench.results.files import Played
+from drasrl_bench.results.statistics import spearman
 from drasrl_bench.results.summary import Summary, summarize_untried
 from drasrl_bench.runner.devices import callers_state_kept, choose_device, prepare_machine
 from drasrl_bench.suite.located import Assignments, Located, read_assignments
@@ -88,6 +90,31 @@ class OfflineJob:
         return summary, models | {"policy.safetensors": models["clone.safetensors"]}
 
 
+def _with_scores(demos: Selected) -> tuple[Selected, list[str]]:
+    """The first of its scores and its flags of success that orders any two episodes, and a note on which."""
+    recording = demos.recording
+    for values, name in ((recording.scores, "scores"), (recording.successes, "flags of success")):
+        if values is not None and len(np.unique(known := values[~np.isnan(values)])) > 1:
+            note = f"The {name} of {len(known):,} demonstrations were used."
+            return demos._replace(recording=replace(recording, scores=values.astype(float))), [note]
+    return demos._replace(recording=replace(recording, scores=None)), []
+
+
+def _require_ends_to_be_goals(demos: Selected) -> None:
+    recording, returns, lengths = demos
+    succeeded = recording.successes is not None and recording.successes.any()
+    if (
+        returns is not None
+        and recording.episodes.terminated.any()
+        and not succeeded
+        and (spearman(lengths, returns) or 0) > 0.5
+    ):
+        raise InputError(
+            "the longer demonstrations have the higher returns, so an end seems to be a failure, and the order of time"
+            " would teach the reward to seek it. Give --scores, such as --scores returns."
+        )
+
+
 def offline_job(
     environment: Environment | None,
     demos: str,
@@ -118,13 +145,14 @@ def offline_job(
     )
     if what := entry.unsupported(read.spaces):
         raise InputError(f"the learner '{entry.name}' does not support {what}, which these demonstrations have.")
-    chosen, notes = selected(read, scores, exclude), [f"Warning: {warning}" for warning in warnings]
-    recording = chosen.recording
-    if recording.scores is not None:
-        notes.insert(0, f"The scores of {np.isfinite(recording.scores).sum():,} demonstrations were used.")
-    elif recording.successes is not None and 0 < recording.successes.mean() < 1:
-        chosen = chosen._replace(recording=replace(recording, scores=recording.successes.astype(float)))
-        notes.insert(0, "The file's flags of success were used as scores.")
-    elif "demos" not in entry.cls.needs:
-        raise InputError(f"the learner '{entry.name}' learns from the order of episodes alone. Give --scores.")
+    if not (read.ends_from or environment):
+        raise InputError(f"{demos}: nothing marks where its episodes end. {how_to_mark(read)}")
+    chosen, notes = _with_scores(selected(read, scores, exclude))
+    if chosen.recording.scores is None:
+        if "demos" not in entry.cls.needs:
+            raise InputError(f"the learner '{entry.name}' learns from the order of episodes alone. Give --scores.")
+        if entry.name == LEARNER:
+            _require_ends_to_be_goals(chosen)
+            notes.append("With no scores, the reward takes the end of each demonstration for the goal.")
+    notes += [f"Warning: {warning}" for warning in warnings]
     return OfflineJob(environment, read.spaces, chosen, cloning, entry, entry.cls(config), seed, notes)

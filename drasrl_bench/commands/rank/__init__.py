@@ -45,7 +45,9 @@ class Ranking(NamedTuple):
 
 
 def _below_the_others(values: np.ndarray) -> np.ndarray:
-    """In standard deviations, and 0 where a value is NaN."""
+    """In standard deviations, and 0 where a value is NaN. Of yes and no, no is far below however common it is."""
+    if len(distinct := np.unique(values[~np.isnan(values)])) < 3:
+        return 2.0 * (values < distinct.max(initial=-np.inf))
     return np.nan_to_num((np.nanmean(values) - values) / (np.nanstd(values) or 1))
 
 
@@ -89,7 +91,9 @@ def rank(
         sizes = {reason: float(values[own]) for reason, values in found.items()}
         sizes |= {f"a duplicate of {names[read.kept[copied[own]]]}": DUPLICATE} if copied[own] != own else {}
         reasons = sorted((reason for reason in sizes if sizes[reason] > NOTABLE), key=sizes.__getitem__, reverse=True)
-        rows[index] = Row(names[index], 1 / (1 + 2 ** min((max(sizes.values()) - NOTABLE) / 2, 50)), "; ".join(reasons))
+        rows[index] = Row(
+            names[index], 1 / (1 + 2 ** min((max(sizes.values()) - NOTABLE) / 2, 50)), " + ".join(reasons)
+        )
     rows |= {index: Row(name, 0.0, "no whole step") for index, name in enumerate(names) if index not in rows}
     order = sorted(rows, key=lambda index: (rows[index].score, index))
     return Ranking([rows[index] for index in order], [progress.get(index, np.empty(0)) for index in order], notes)

@@ -1,93 +1,24 @@
 """The backend `sac`: soft actor-critic that starts from the demonstrations."""
 
 import copy
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from drasrl_backends.sac.networks import Actor, Critics, squashed_log_density
-from drasrl_bench.api import Backend, Replay, Run, Settings, Spaces, TrainingEnv
+from drasrl_backends.sac.sampling import Batch, Sampler
+from drasrl_backends.sac.settings import SACSettings
+from drasrl_bench.api import Backend, Run, Spaces, TrainingEnv
 
 HORIZON = 16
 """Steps of each environment between two bursts of updates, so that the reward model labels them together."""
-BURST = 16
-"""The most batches that are drawn at once."""
+BURST, RANKING_INTERVAL = 16, 500
+"""The most batches that are drawn at once, and the updates between two rankings of the demonstrations."""
 FIRST_TEMPERATURE, TEMPERATURE_RATE = 0.01, 1e-3
-
-
-class SACSettings(Settings):
-    envs: int = Field(4, ge=1, le=4096)
-    """Environments stepped side by side."""
-    steps_per_update: float = Field(4.0, gt=0)
-    """Environment steps for each update of the critics."""
-    actor_interval: int = Field(2, ge=1)
-    """Updates of the critics for each of the actor."""
-    batch_size: int = Field(256, ge=1)
-    """Steps in an update."""
-    hidden: tuple[PositiveInt, ...] = (128, 128)
-    """Widths of the hidden layers of the actor, and of each critic."""
-    learning_rate: float = Field(1e-3, gt=0)
-    """Of AdamW, at the start. It falls linearly to a tenth."""
-    weight_decay: float = Field(0.01, ge=0)
-    """Of AdamW."""
-    gamma: float = Field(0.98, gt=0, le=1)
-    """The discount."""
-    n_step: int = Field(5, ge=1, le=100)
-    """Rewards that are summed before the target bootstraps."""
-    tau: float = Field(0.02, gt=0, le=1)
-    """How fast the target critics follow."""
-    pessimism: float = Field(0.25, ge=0)
-    """A value is the critics' mean less this share of their gap. 0.5 is their minimum."""
-    log_std: float = Field(-1.0, ge=-10, le=3)
-    """The first log standard deviation of actions, before tanh."""
-    demos_share: float = Field(0.25, ge=0, lt=1)
-    """The share of each batch that comes from the demonstrations."""
-    demos_weight: float = Field(0.3, ge=0)
-    """The weight of a behaviour-cloning loss on those. It fades to nothing by two thirds of the run."""
-    warm_up_steps: int = Field(1000, ge=1)
-    """Environment steps before the first update."""
-    warm_up_updates: int = Field(500, ge=0)
-    """Updates of the critics before the first of the actor."""
-
-
-class Returns(NamedTuple):
-    """Of up to n steps from each of a batch."""
-
-    rewards: np.ndarray
-    discounts: np.ndarray
-    """Of the value that follows: 0 where the task ended the episode."""
-    last: np.ndarray
-    """The step whose next observation has that value."""
-
-
-def n_step_returns(replay: Replay, steps: np.ndarray, n: int, gamma: float) -> Returns:
-    """A sum stops early where an episode ended, or has no later step yet."""
-    chain = [steps]
-    for _ in range(n - 1):
-        chain.append(np.where(chain[-1] < 0, -1, replay.following[chain[-1]]))
-    walked = np.array(chain)
-    counted = walked >= 0
-    lengths = counted.sum(axis=0)
-    last = walked[lengths - 1, np.arange(len(steps))]
-    rewards = gamma ** np.arange(n) @ (replay.rewards(np.where(counted, walked, steps)) * counted)
-    return Returns(rewards.astype(np.float32), (gamma**lengths * ~replay.terminated[last]).astype(np.float32), last)
-
-
-class Batch(NamedTuple):
-    """Its first steps are the demonstrations', if there are any. Observations are normalised."""
-
-    inputs: Tensor
-    actions: Tensor
-    rewards: Tensor
-    discounts: Tensor
-    later: Tensor
-    """The observation that follows those rewards."""
-    cloned: Tensor
-    """The clone's action there, if the job has a cloning penalty."""
+AVERAGED_SHARE = 0.15
+"""The policy is the mean of the actor's weights over this last share of training. A single update can ruin it."""
 
 
 class Updater:
@@ -103,20 +34,6 @@ class Updater:
             [*self._followed, *actor.parameters()], weight_decay=config.weight_decay, fused=True
         )
         self.updates, self._log_temperature = 0, torch.tensor(FIRST_TEMPERATURE, device=run.device).log()
-        self._demos = len(env.replay.spans.get("demos", ()))
-        self._shown = int(config.demos_share * config.batch_size) if self._demos else 0
-
-    def batches(self, count: int) -> Iterator[Batch]:
-        """Drawn together, since a draw of many costs little more than one."""
-        config, rng, replay, cloning = self._config, self._run.rng, self._env.replay, self._env.cloning
-        shown = rng.integers(self._demos or 1, size=(count, self._shown))
-        steps = np.hstack([shown, rng.integers(self._demos, len(replay), (count, config.batch_size - self._shown))])
-        returns = n_step_returns(replay, steps := steps.ravel(), config.n_step, config.gamma)
-        later, actions = replay.states(returns.last, reached=True), self._actor.spaces.to_unit(replay.actions[steps])
-        inputs, following = (self._actor.normalize(self._run.tensor(one)) for one in (replay.states(steps), later))
-        arrays = actions, returns.rewards, returns.discounts, cloning.targets(later) if cloning else actions
-        *numbers, cloned = map(self._run.tensor, arrays)
-        return map(Batch, *(column.chunk(count) for column in (inputs, *numbers, following, cloned)))
 
     def update(self, batch: Batch, progress: float) -> Tensor:
         """One of the critics and, if it is due, one of the actor. Gives the critics' loss.
@@ -125,23 +42,28 @@ class Updater:
         """
         config, size = self._config, len(batch.later)
         self.updates += 1
-        acting = self.updates > config.warm_up_updates and self.updates % config.actor_interval == 0
-        with torch.set_grad_enabled(acting):
-            mean, log_std = self._actor.gaussian(torch.cat([batch.later, batch.inputs[: self._shown * acting]]))
+        warming_up = self.updates <= config.warm_up_updates
+        climbing = not warming_up and self.updates % config.actor_interval == 0
+        demos_weight = config.demos_weight * (1 - 1.5 * progress) * bool(len(batch.demo_inputs))
+        cloning_demos = demos_weight > 0 and (climbing or warming_up)
+        with torch.set_grad_enabled(climbing or cloning_demos):
+            inputs = torch.cat([batch.later, batch.demo_inputs]) if cloning_demos else batch.later
+            mean, log_std = self._actor.gaussian(inputs)
             mean, on_demos, log_std = mean[:size], mean[size:], log_std[:size]
+        with torch.set_grad_enabled(climbing):
             unsquashed = mean + log_std.exp() * (scores := torch.randn_like(mean))
             first, second = self.targets(batch.later, unsquashed.tanh())
             values = (first + second) / 2 - config.pessimism * (first - second).abs()
         # The target has no entropy bonus, which would be a reward for staying alive.
         targets = batch.rewards + batch.discounts * values.detach()
         loss = critic_loss = (self.critics(batch.inputs, batch.actions) - targets).square().mean()
-        if acting:
+        if cloning_demos:  # on the values' scale, as TD3+BC has it
+            error = nn.functional.mse_loss(on_demos.tanh(), batch.demo_actions)
+            loss = loss + demos_weight * values.detach().abs().mean() * error
+        if climbing:
             entropy = -squashed_log_density(scores, log_std, unsquashed).mean()
             # The bonus fades over the last fifth, since it keeps the most likely action away from its bounds.
             loss = loss - values.mean() - min(1, 5 * (1 - progress)) * self._log_temperature.exp() * entropy
-            if self._shown and (weight := config.demos_weight * (1 - 1.5 * progress)) > 0:
-                error = nn.functional.mse_loss(on_demos.tanh(), batch.actions[: self._shown])
-                loss = loss + weight * values.detach().abs().mean() * error  # on the values' scale, as TD3+BC has it
             if cloning := self._env.cloning:
                 loss = loss + cloning.loss(mean.tanh(), batch.cloned)
             # The temperature steers the entropy to −1 for each dimension of an action.
@@ -176,10 +98,10 @@ class SAC(Backend):
         return Actor(spaces, self.config.hidden, self.config.log_std)
 
     def train(self, policy: Actor, env: TrainingEnv, run: Run) -> None:
-        config, updater = self.config, Updater(policy, env, self.config, run)
-        done = run.resume(
-            updater=updater, critics=updater.critics, targets=updater.targets, optimizer=updater.optimizer
-        )
+        config, average = self.config, torch.optim.swa_utils.AveragedModel(policy)
+        updater, sampler = Updater(policy, env, config, run), Sampler(policy, env, config, run)
+        networks = {"critics": updater.critics, "targets": updater.targets, "average": average}
+        done = run.resume(updater=updater, sampler=sampler, optimizer=updater.optimizer, **networks)
         while done < run.steps:
             for _ in range(min(HORIZON, -(-(run.steps - done) // env.count))):
                 env.step(policy.act(env.observations, run.rng))
@@ -190,6 +112,12 @@ class SAC(Backend):
                     policy.normalizer.update(env.replay.states(np.arange(len(env.replay))))
                 due = config.warm_up_updates + (done - config.warm_up_steps) / config.steps_per_update
                 while (count := min(int(due) - updater.updates, BURST)) > 0:
-                    losses = [updater.update(batch, min(done / run.steps, 1)) for batch in updater.batches(count)]
+                    if -updater.updates % RANKING_INTERVAL < count:
+                        sampler.rank_demos()
+                    losses = [updater.update(batch, min(done / run.steps, 1)) for batch in sampler.batches(count)]
                     run.log(critic_loss=losses[-1])
+            if done > (1 - AVERAGED_SHARE) * run.steps:
+                average.update_parameters(policy)
+            if done >= run.steps:
+                policy.load_state_dict(average.module.state_dict())
             run.advance(done)
