@@ -143,6 +143,12 @@ def _costs() -> list[list[str]]:
             reading,
         ),
         (
+            "hammer",
+            "Seconds of learn with 100 answers, and peak MB of its largest process",
+            "{seconds:.0f}; {megabytes:,.0f}",
+            _load("hammer"),
+        ),
+        (
             "planted",
             "Seconds and peak MB of demos rank on Push-T's states, and on ten times as many",
             "{one[seconds]:.0f}, {one[megabytes]:.0f}; {ten[seconds]:.0f}, {ten[megabytes]:.0f}",
@@ -166,7 +172,7 @@ def _costs() -> list[list[str]]:
 
 
 def benchmark_tables() -> dict[str, Grid]:
-    learning = _load("mujoco-learning")
+    learning, hammer = _load("mujoco-learning"), _load("hammer")["success"]
     sets = [one for task in _load("reading")["detection"].values() for one in task.values()]
     seconds_and_steps = [
         [f"{name}, {unit}", *(f"{one[unit]:,.{digits}f}" for one in learning[key])]
@@ -184,6 +190,7 @@ def benchmark_tables() -> dict[str, Grid]:
         "verdicts": _verdicts(),
         "planted": _planted(),
         "sac": _sac(),
+        "hammer": _rows("", {"Success, with one seed": hammer}, {name: f"{{{name}:.0%}}" for name in hammer}),
         "atari games": _atari_games(),
         "costs": _costs(),
         "faults caught": [

@@ -1,4 +1,4 @@
-"""Steps a second of `sac`, and of the SAC of Stable-Baselines3 and of SBX, on one core, at equal sizes and update ratios.
+"""Steps a second of `sac`, and of the SAC of Stable-Baselines3 and of SBX, on one core, at equal sizes.
 
 pip install sbx-rl && python benchmarks/sac_speed.py
 """
@@ -35,7 +35,7 @@ def ours(actor_interval: int) -> float:
 
 
 def theirs(algorithm: Any) -> Callable[[], float]:
-    """One update of actor and critics for each step of the four environments. Warming up and compiling are not timed."""
+    """One update of actor and critics for each step of the four environments. Compiling is not timed."""
     config = SAC.Config()
     sizes = {"batch_size": config.batch_size, "policy_kwargs": {"net_arch": list(config.hidden)}, "buffer_size": 10**4}
     model = algorithm("MlpPolicy", make_vec_env(TASK, config.envs), learning_starts=0, device="cpu", **sizes).learn(64)
