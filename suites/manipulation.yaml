@@ -2,7 +2,7 @@
 # It needs the extra `manipulation`. benchmarks/sloppy_demos.py made the demonstrations.
 extends: recipes/learn.yaml
 name: manipulation
-description: The defaults of learn on eight tasks of a robot arm, with 100 answers.
+description: The defaults of learn on a robot arm, with 100 answers.
 seeds: [0, 1, 2, 3, 4]
 evaluation: {clone: false}  # BC is that clone
 envs:

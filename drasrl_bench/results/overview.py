@@ -1,5 +1,6 @@
 """Many suites at a glance: the paper's tables, the other headline suites, and a line for each of the rest."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from drasrl_bench.results.grids import Grid
 from drasrl_bench.results.groups import Group, by
 from drasrl_bench.results.paper_tables import paper_tables
 
+LONGEST_SUBJECT = 66
 Suites = dict[str, list[Group]]
 
 
@@ -27,6 +29,7 @@ class Overview(NamedTuple):
                 max(len(group.results) for group in groups),
             )
             subject = next((one.description for group in groups for one in group.results if one.description), "")
+            subject = textwrap.shorten(subject, LONGEST_SUBJECT, placeholder="…")
             rows.append([name, *map(str, counts), ", ".join(grids.budgets_of(groups)) or grids.EMPTY, subject])
         return Grid.of("The other suites, which --suite NAME shows.", rows, label="suites", prose=True)
 

@@ -1,6 +1,7 @@
 """Tables for a terminal and for Markdown. In each, a name stays text."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -52,7 +53,8 @@ def print_rich(grids: Sequence[Grid], stderr: bool = False) -> None:
         lines.insert(1, Text("─" * _width(grid) if console.encoding.startswith("utf") else "-" * _width(grid)))
         notes = [note.replace(MARKS, MARKS.replace("Bold", "*")) for note in grid.notes if note not in said]
         said.update(grid.notes)
-        for line in [Text(printable(grid.caption), "bold"), *lines, *(Text(printable(note), "dim") for note in notes)]:
+        caption = textwrap.fill(printable(grid.caption), PIPED_WIDTH, break_long_words=False, break_on_hyphens=False)
+        for line in [Text(caption, "bold"), *lines, *(Text(printable(note), "dim") for note in notes)]:
             console.print(line)
         if grid is not grids[-1]:
             console.print()

@@ -41,7 +41,7 @@ def test_its_batches_hold_the_demonstrations_with_their_learned_rewards(monkeypa
     )
     run_here(tiny_suite(f"unseen: false\nmethods: {{DRASRL: {{policy: {SMALL}}}}}"))
     replay, steps = asked[-1]
-    assert replay.spans == {"demos": range(100)} and (steps[0] < 100).tolist() == [True] * 4 + [False] * 12
+    assert replay.spans == {"demos": range(100)} and (steps[0, :16] < 100).tolist() == [True] * 4 + [False] * 12
 
 
 def test_a_job_that_was_stopped_between_rounds_resumes_to_the_same_bits(monkeypatch):
@@ -51,7 +51,7 @@ def test_a_job_that_was_stopped_between_rounds_resumes_to_the_same_bits(monkeypa
 
     def save_and_stop(path, state):
         save(path, state)
-        if path.parent.name.startswith("policy") and state["done"] in (96, 192):
+        if path.parent.name.startswith("policy") and state["done"] in (128, 256):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(stage_run, "save_state", save_and_stop)

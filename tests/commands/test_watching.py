@@ -21,7 +21,7 @@ ECHO = "--env", "odd_spaces:Echo-v0", "--env-kwarg", "kind=dict"
 @pytest.fixture
 def learned(cli):
     cli("demos", "record", *ECHO, "--policy", "odd_spaces:echo", "--out", "demos.npz")
-    assert cli("learn", *ECHO, "--demos", "demos.npz", "--out", "out", *QUICKLY)[0] == 0
+    assert cli("learn", *ECHO, "--demos", "demos.npz", "--out", "out", *QUICKLY, "--set", "reward.actions=true")[0] == 0
 
 
 def test_from_no_data_to_a_video_a_page_and_a_report(cli, learned, monkeypatch):

@@ -87,6 +87,8 @@ def test_sweeps_labels_and_filters():
 
 @pytest.mark.parametrize("path", sorted(bundled("suites").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_bundled_suite_is_valid(path):
+    if path.stem == "manipulation":
+        pytest.importorskip("metaworld")
     assert {cell.suite for cell in cells(path.stem)} == {path.stem}
 
 
