@@ -3,7 +3,7 @@
 from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Trained, Trainer
-from drasrl_bench.api.networks import Encoder, FrameEncoder, Normalizer, StepEncoder, mlp, observation_encoder
+from drasrl_bench.api.networks import Encoder, FrameEncoder, Normalizer, StepEncoder, Whitener, mlp, observation_encoder
 from drasrl_bench.api.plugin import hookimpl
 from drasrl_bench.api.plugin_run import Run
 from drasrl_bench.api.policy import Policy
@@ -42,6 +42,7 @@ __all__ = [
     "Trainer",
     "TrainingEnv",
     "Transition",
+    "Whitener",
     "bradley_terry",
     "hookimpl",
     "mlp",

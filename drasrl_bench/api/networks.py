@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, Self, cast
+from typing import Literal, cast
 
 import numpy as np
 import torch
@@ -23,6 +23,8 @@ _CONVOLUTIONS = {
 }
 SMALL_SIDE, CAMERA_FEATURES = 64, 64
 """An image with a shorter side than the first is small. One inside a vector gives as many features as the second."""
+MOST_WHITENED, LEAST_VARIANCE = 512, 0.01
+"""Whitening adds the second to the variance along each axis, and so magnifies no difference more than tenfold."""
 
 
 def mlp(sizes: Sequence[int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
@@ -69,7 +71,7 @@ class Normalizer(nn.Module):
         self.register_buffer("columns", None, persistent=False)
 
     @classmethod
-    def of(cls, spaces: Spaces, limit: float = math.inf) -> Self | None:
+    def of(cls, spaces: Spaces, limit: float = math.inf) -> "Normalizer | None":
         """For whole observations, whose images it leaves as they are. None if they hold nothing else."""
         if not len(columns := spaces.vector_columns):
             return None
@@ -93,11 +95,44 @@ class Normalizer(nn.Module):
             # No later update brings such a variance down, and a saved or exported model needs nothing more.
             self.variance[torch.from_numpy(sparse)] = 1e30
 
+    def standardized(self, values: Tensor) -> Tensor:
+        """Of its `columns` alone."""
+        scaled = ((values - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)
+        return torch.where(self.count > 0, scaled, values)
+
     def forward(self, vectors: Tensor) -> Tensor:
-        values = vectors if self.columns is None else vectors.index_select(1, self.columns)
-        standardized = ((values - self.mean) / (self.variance + 1e-8).sqrt()).clamp(-self.limit, self.limit)
-        values = torch.where(self.count > 0, standardized, values)
+        values = self.standardized(vectors if self.columns is None else vectors.index_select(1, self.columns))
         return values if self.columns is None else vectors.scatter(1, self.columns.expand_as(values), values)
+
+
+class Whitener(Normalizer):
+    """Standardises vectors, and then removes their correlations (ZCA), by the first that `update` is shown.
+
+    A task may turn on a small difference of two values that move together, such as a hand and what it must grasp.
+    """
+
+    matrix: Tensor
+
+    def __init__(self, size: int, limit: float = math.inf) -> None:
+        super().__init__(size, limit)
+        self.register_buffer("matrix", torch.eye(size))
+
+    @classmethod
+    def of(cls, spaces: Spaces, limit: float = math.inf) -> Normalizer | None:
+        """A plain normaliser where there are images, or too many values."""
+        size = spaces.observation_shape[0]
+        return Normalizer.of(spaces, limit) if spaces.image_shapes or size > MOST_WHITENED else cls(size, limit)
+
+    def update(self, vectors: np.ndarray) -> None:
+        if not self.count:
+            super().update(vectors)
+            values = super().standardized(torch.as_tensor(vectors, device=self.mean.device)).cpu().double()
+            variances, axes = torch.linalg.eigh(values.T @ values / len(values))
+            self.matrix.copy_(axes / (variances + LEAST_VARIANCE).sqrt() @ axes.T)
+
+    def standardized(self, values: Tensor) -> Tensor:
+        whitened = super().standardized(values) @ self.matrix
+        return torch.where(self.count > 0, whitened.clamp(-self.limit, self.limit), values)
 
 
 class FrameEncoder(Encoder):

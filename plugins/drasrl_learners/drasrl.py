@@ -8,7 +8,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from drasrl_bench.api import JobError, LearnerData, Paper, RewardLearner, Run, Spaces, bradley_terry, sample_windows
+from drasrl_bench.api import (
+    JobError,
+    LearnerData,
+    Paper,
+    RewardLearner,
+    Run,
+    Spaces,
+    Whitener,
+    bradley_terry,
+    sample_windows,
+)
 from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 from drasrl_learners.transformer import TransformerReward
@@ -16,6 +26,7 @@ from drasrl_learners.transformer import TransformerReward
 _UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
 _LABELS = Paper("Otherwise the distance loss grows with the queues, and drowns the rank loss.", False, False)
 _EFFORT = Paper("Actions show the effort spent, which states do not.", False, True)
+_UNITS = Paper("Observations in very different units train badly, and correlated ones hide their differences.", False)
 _ONE_HEAD = "With one head it is a second linear map after that of the values, so the model can express no more."
 _SOONER = "Fewer, larger updates take less time."
 
@@ -98,8 +109,8 @@ class DRASRL(RewardLearner):
         """Scale a window's features to length 1 in the distance loss."""
         normalize_labels: Annotated[bool, _LABELS] = True
         """Divide the distance loss's soft labels by their sum."""
-        standardize: Annotated[bool, Paper("Observations in very different units train badly.", False)] = False
-        """Scale vector observations by the ranked episodes' mean and standard deviation."""
+        standardize: Annotated[bool | Literal["whiten"], _UNITS] = False
+        """Scale vectors by the ranked episodes' mean and standard deviation. `whiten` also removes correlations."""
 
     @classmethod
     def defaults(cls, spaces: Spaces) -> dict[str, Any]:
@@ -114,6 +125,8 @@ class DRASRL(RewardLearner):
 
         def transformer(seen: Spaces) -> TransformerReward:
             model = self.Model(seen, config.context, actions, config.width)
+            if config.standardize == "whiten":
+                model.normalizer = Whitener.of(seen, limit=10.0)
             if config.output_projection:
                 model.output = nn.Linear(config.width, config.width, bias=False)
             return model

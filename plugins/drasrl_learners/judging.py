@@ -9,8 +9,7 @@ from torch import Tensor
 
 from drasrl_bench.api import Episodes, Judged, RewardModel, Run, Settings, bradley_terry, ranked_pairs, sample_snippets
 
-EPISODES, NOISE_PAIRS, SNIPPET, LATER_PAIRS = 16, 24, 10, 64
-LATER_MARGIN = 0.2
+EPISODES, NOISE_PAIRS, SNIPPET, LATER_STEPS = 16, 24, 10, 256
 LEARNING_RATE, WEIGHT_DECAY = 1e-3, 0.1
 CHANCE, SURE = 0.65, 0.9
 """The noise ranking has no weight if its reward orders so few of the judged pairs rightly, and all at so many."""
@@ -38,15 +37,16 @@ def estimated_returns(
     return rewards.sum(dim=1) * torch.as_tensor(lengths / episodes.lengths.mean(), device=model.device).float()
 
 
-def later_loss(model: RewardModel, episodes: Episodes, successes: np.ndarray, rng: np.random.Generator) -> Tensor:
-    """In the episodes numbered `successes`, the last third must earn more than the first.
+def later_loss(model: RewardModel, judged: Judged, rng: np.random.Generator) -> Tensor:
+    """A failure's steps are worth 0, and a success's rise to 1. Only differences count, so the zero stays free.
 
-    Nearer pairs, or Bradley-Terry in place of a hinge, would magnify any drift after the goal, and RL would follow it.
+    Bradley-Terry alone stops at the first feature that tells the successes from the failures, wherever that lies.
     """
-    chosen = rng.choice(successes, LATER_PAIRS)
-    moments = (rng.random((2, LATER_PAIRS)) + np.array([[0], [2]])) / 3 * episodes.lengths[chosen]
-    earlier, later = model.rewards(episodes, episodes.starts[chosen] + moments.astype(int))
-    return (LATER_MARGIN - (later - earlier)).relu().mean()
+    episodes, succeeded = judged.episodes, judged.succeeded
+    answered = np.isin(judged.scales, judged.scales[succeeded])
+    chosen, moments = rng.choice(np.flatnonzero(answered), LATER_STEPS), rng.random(LATER_STEPS)
+    rewards = model.rewards(episodes, episodes.starts[chosen] + (moments * episodes.lengths[chosen]).astype(int))
+    return (rewards - torch.as_tensor(succeeded[chosen] * np.sqrt(moments), device=model.device).float()).var()
 
 
 @torch.no_grad()
@@ -77,7 +77,7 @@ def follow(
     )
     weight, rng = noise_weight(first, judged, run.rng) if ranked and config.keep_ranking else 0.0, run.rng
     run.log(noise_weight=weight)
-    successes = np.flatnonzero(judged.succeeded)
+    yes_or_no = judged.succeeded.any()
     for _ in run.track(config.judged_updates):
         chosen = rng.permutation(len(judged.episodes))[:EPISODES]
         better, worse = map(run.tensor, judged.pairs(chosen))
@@ -86,8 +86,8 @@ def follow(
         returns = estimated_returns(model, judged.episodes, chosen, config.judged_samples, rng)
         loss = bradley_terry(returns.index_select(0, better), returns.index_select(0, worse))
         run.log(judged_loss=loss)
-        if len(successes) and config.later_weight:
-            loss = loss + config.later_weight * later_loss(model, judged.episodes, successes, rng)
+        if yes_or_no and config.later_weight:
+            loss = loss + config.later_weight * later_loss(model, judged, rng)
         if ranked and weight:
             assert ranked.noise_levels is not None
             pairs = ranked_pairs(ranked, NOISE_PAIRS, rng, min(0.3, np.ptp(ranked.noise_levels)))

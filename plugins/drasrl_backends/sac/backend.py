@@ -95,7 +95,7 @@ class SAC(Backend):
     Config = SACSettings
 
     def build(self, spaces: Spaces) -> Actor:
-        return Actor(spaces, self.config.hidden, self.config.log_std)
+        return Actor(spaces, self.config.hidden, self.config.log_std, self.config.whiten)
 
     def train(self, policy: Actor, env: TrainingEnv, run: Run) -> None:
         config, average = self.config, torch.optim.swa_utils.AveragedModel(policy)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drasrl_bench.api import Policy, Spaces, mlp, observation_encoder
+from drasrl_bench.api import Policy, Spaces, Whitener, mlp, observation_encoder
 
 LOG_STD_RANGE = (-5.0, 1.0)
 
@@ -22,8 +22,10 @@ def squashed_log_density(scores: Tensor, log_std: Tensor, unsquashed: Tensor) ->
 class Actor(Policy):
     """A Gaussian whose deviation depends on the state, squashed by tanh."""
 
-    def __init__(self, spaces: Spaces, hidden: Sequence[int], first_log_std: float) -> None:
+    def __init__(self, spaces: Spaces, hidden: Sequence[int], first_log_std: float, whiten: bool) -> None:
         super().__init__(spaces)
+        if whiten:
+            self.normalizer = Whitener.of(spaces, limit=10.0)
         self.encoder, self._first_log_std = observation_encoder(spaces), first_log_std
         self.net = mlp([*self.encoder.widths(hidden), 2 * spaces.action_size])
 

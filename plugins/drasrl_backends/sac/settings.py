@@ -16,6 +16,8 @@ class SACSettings(Settings):
     """Steps in an update."""
     hidden: tuple[PositiveInt, ...] = (128, 128)
     """Widths of the hidden layers of the actor, and of each critic."""
+    whiten: bool = True
+    """Remove the correlations between the values of an observation, if it has at most 512 and no image."""
     learning_rate: float = Field(1e-3, gt=0)
     """Of AdamW, at the start. It falls linearly to a tenth."""
     weight_decay: float = Field(0.01, ge=0)
