@@ -28,8 +28,8 @@ methods:
   drasrl: false
   drasrl-scores:
     reward: &learner
-      {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
-       keep_ranking: false}
+      {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
+       keep_ranking: false, later_weight: 10}
     feedback: {judge: simulated, answers: 100}
   drasrl-success:
     reward: *learner
@@ -42,3 +42,7 @@ methods:
     bc: {worse_weight: 0}
   true-reward:
     baseline: true-reward
+  true-reward-unwhitened:
+    baseline: true-reward
+    policy: {whiten: false}
+    only: [Meta-World/pick-place-v3]

@@ -29,7 +29,7 @@ methods:
     vectors: &learner
       reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
     off_policy: &off_policy
-      reward: {context: 1, actions: false, keep_ranking: false}
+      reward: {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10}
     feedback: {judge: simulated, answers: 100}
   BC:
     baseline: bc

@@ -17,6 +17,8 @@ class Policy(nn.Module):
 
     log_std: Tensor | None
     """Of the Gaussian around continuous actions, on their scale of ±1. With None the policy is deterministic."""
+    chunk = 1
+    """Above 1, it gives so many actions at once, as (batch, chunk, action size). A backend's policy never does."""
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()

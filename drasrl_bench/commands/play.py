@@ -14,6 +14,7 @@ from drasrl_bench.base import InputError, JobError, describe_with_line, replacin
 from drasrl_bench.commands.trained_folder import TrainedFolder
 from drasrl_bench.envs.base import Environment
 from drasrl_bench.envs.filming import prepare_opengl, write_video
+from drasrl_bench.episodes.chunks import Unrolled
 
 BANNER, LEAST_WIDTH = 24, 200
 
@@ -35,7 +36,8 @@ def _images(environment: Environment, actors: dict[str, Policy], episodes: int, 
     for episode in range(episodes):
         latest: dict[str, tuple[np.ndarray, float]] = {}
         try:
-            for step in zip_longest(*(environment.watch(actor.act, seed + episode) for actor in actors.values())):
+            watched = [environment.watch(Unrolled(actor.act), seed + episode) for actor in actors.values()]
+            for step in zip_longest(*watched):
                 latest |= {name: shown for name, shown in zip(actors, step, strict=True) if shown}
                 totals = {name: total for name, (_, total) in latest.items()}
                 rewarded = any(total and math.isfinite(total) for total in totals.values())

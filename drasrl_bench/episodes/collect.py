@@ -11,6 +11,7 @@ import numpy as np
 from drasrl_bench.base.seeds import draw_seeds
 from drasrl_bench.envs.base import Act, Environment, KeptInfo, Outcome
 from drasrl_bench.envs.spaces import Spaces, rounded
+from drasrl_bench.episodes.chunks import Unrolled
 from drasrl_bench.episodes.types import Episodes, Recording
 
 Noise = Literal["uniform", "gaussian"]
@@ -76,12 +77,12 @@ def play(
 ) -> Recording:
     """Play `count` episodes, each under its noise level if given.
 
-    `act` sees whole observations: each episode's latest, or all along its first.
+    `act` sees whole observations: each episode's latest, or all along its first. It may give chunks.
     Each simulator has its episodes assigned beforehand. Taking the first `count` to finish would favour short ones.
     `frames` says what is kept of observations with images. With `exact`, so is `Episodes.exact`.
     """
     spaces, width = env.spaces, min(count, env.parallel_episodes)
-    seeds = seeds or draw_seeds(rng, width)
+    seeds, act = seeds or draw_seeds(rng, width), Unrolled(act)
     stacked, dropped = spaces.frame_stack > 1, bool(spaces.image_shapes) and frames == "dropped"
 
     def rows_of(observations: np.ndarray) -> np.ndarray:
@@ -108,6 +109,7 @@ def play(
                 episode = episodes[int(playing[slot])]
                 episode.rows.append(rows[slot].copy())
                 if episode.add(actions, outcome, slot):
+                    act.reset(slot)
                     finished += 1
                     playing[slot] += width
                     firsts[slot] = outcome.observations[slot]

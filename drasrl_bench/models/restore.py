@@ -14,9 +14,10 @@ from drasrl_bench.base.settings import Settings
 from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, read_weights, save_weights
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.training.agent import require_finite
-from drasrl_bench.training.cloning import Clone, CloneSettings
+from drasrl_bench.training.clones import ChunkClone, CloneSettings, clone_for
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.reward import TrainingReward
+from drasrl_bench.training.shifting import Shifted, shift_spaces
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 PENALTY = "disagreement/"
@@ -31,13 +32,19 @@ def _still_known(model: type[SettingsT], config: dict[str, Any]) -> SettingsT:
 def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
     """The model, on the CPU and ready to evaluate, and its header."""
     header, tensors, reference = read_weights(path)
+    module: Any
     way_on = "Give the plugin's code as it was then, or train the model again."
     try:
         if header.kind == "clone":
-            module = Clone(header.spaces, _still_known(CloneSettings, header.config))
+            module = clone_for(header.spaces, _still_known(CloneSettings, header.config))
         else:
             cls = registry.get(header.kind, header.plugin).cls
-            module = cls(_still_known(cls.Config, header.config)).build(header.spaces)
+            build = cls(_still_known(cls.Config, header.config)).build
+            if header.clone:
+                clone = ChunkClone(header.spaces, _still_known(CloneSettings, header.clone))
+                module = Shifted(clone, build(shift_spaces(header.spaces)))
+            else:
+                module = build(header.spaces)
         module.load_state_dict({name: tensor for name, tensor in tensors.items() if not name.startswith(PENALTY)})
         for part in module.modules():
             if header.input_limit and isinstance(part, Normalizer) and math.isinf(part.limit):
@@ -69,6 +76,8 @@ def save_model(
     require_finite(module.eval())
     if isinstance(maker, Plugin):
         fields |= {"kind": "backend" if isinstance(maker, Backend) else "learner", "plugin": maker.name}
+    if isinstance(module, Shifted):
+        fields["clone"] = module.clone.settings.model_dump(mode="json")
     config = (maker.config if isinstance(maker, Plugin) else maker).model_dump(mode="json")
     observations, actions = map(torch.as_tensor, steps)
     reference = ReferenceOutputs(observations, actions, outputs_of(module, observations, actions))

@@ -10,6 +10,7 @@ import numpy as np
 from drasrl_bench.api import Policy, RewardModel
 from drasrl_bench.base import InputError, Location
 from drasrl_bench.envs.spaces import Spaces
+from drasrl_bench.episodes.chunks import Unrolled
 from drasrl_bench.models.restore import restore, with_shaping
 from drasrl_bench.models.weights import Header
 from drasrl_bench.plugins.registry import Registry
@@ -72,12 +73,16 @@ class Actor:
     """A trained policy, for one observation at a time."""
 
     def __init__(self, model: Policy) -> None:
-        self.model = model
+        self.model, self._actions = model, Unrolled(model.act)
 
     def __call__(self, observation: Any, rng: np.random.Generator | None = None) -> Any:
         """The action for `env.step`: the most likely, or with `rng` one drawn as in training."""
         spaces = self.model.spaces
-        return spaces.native_action(self.model.act(_states(spaces, [observation]), rng)[0])
+        return spaces.native_action(self._actions(_states(spaces, [observation]), rng)[0])
+
+    def reset(self) -> None:
+        """Call it between episodes. It drops what is left of a chunk of actions."""
+        self._actions.reset()
 
 
 def load_model(folder: Location, name: str, plugins: Sequence[Location]) -> tuple[Any, Header]:

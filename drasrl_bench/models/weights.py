@@ -32,6 +32,8 @@ class Header(BaseModel):
     config: dict[str, Any]
     spaces: Spaces
     env: EnvSpec | None = None
+    clone: dict[str, Any] | None = None
+    """Of a policy that shifts a clone's chunks of actions: that clone's settings."""
     shaping: Shaping | None = None
     demonstrations: list[str] | None = None
     """Of a reward: the hash of each that it was learned from, so that it is never asked to judge those."""

@@ -20,7 +20,8 @@ from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.pipeline.stages.unseen import UnseenSettings
 from drasrl_bench.pipeline.task import Task
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
+from drasrl_bench.training.clones import CloneSettings, clone_for
+from drasrl_bench.training.cloning import imitate
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.learner_access import LearnerEnv
 from drasrl_bench.training.reward import constant_reward
@@ -140,7 +141,7 @@ class CostEstimator:
         node, spaces, settings = task.node, task.environment.spaces, task.node.settings
         cost, kept = Cost(steps=node.steps), 0
         if node.stage == "bc":
-            clone = Clone(spaces, cloning := typed(CloneSettings, settings))
+            clone = clone_for(spaces, cloning := typed(CloneSettings, settings))
             self._fit(task, cost, clone, partial(imitate, clone, self._episodes(np.zeros(2)), cloning))
         elif node.stage == "reward":
             learner, levels = task.learner(), np.array(node.inputs["ranked"].settings["ranked"]["noise_levels"])

@@ -18,7 +18,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "env": {"action_bounds": None},
     "demos": {"map": {}, "observed": "before", "accept": [], "scores": None, "per_seed": False}
     | {"mask": None, "exclude": None},
-    "bc": {"worse_weight": 1.0},
+    "bc": {"worse_weight": 1.0, "action_chunk": 1, "members": 1},
     "ranked": {"held_episodes": 0, "idle_steps": None},
     "shaping": {"limit": 10.0},
     "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},
@@ -29,6 +29,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "gail": {"memory": 1},
     "airl": {"memory": 1},
     "cleanrl-ppo": {"clip_value": False, "foresight": [1.0, 1.0], "least_log_std": None, "hide_sparse": False},
+    "sac": {"whiten": False},
     "sb3-ppo": {"clip_value": False},
 }
 """By section or by plugin: for each setting that a stored result may lack, the value that it was made with."""

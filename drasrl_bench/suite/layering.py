@@ -12,17 +12,22 @@ from drasrl_bench.envs.bounds import bounds_for, may_be_placeholder
 from drasrl_bench.episodes.options import ReadOptions
 from drasrl_bench.episodes.reading import locate, read_demos
 from drasrl_bench.episodes.scores import FROM_THE_EPISODES
+from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.pipeline.graph import outline
 from drasrl_bench.pipeline.methods import SECTIONS, method_of
 from drasrl_bench.pipeline.stage import Setup
 from drasrl_bench.pipeline.stages.demos import DemosSettings
 from drasrl_bench.pipeline.stages.unseen import UnseenSettings
 from drasrl_bench.plugins.registry import Registry
-from drasrl_bench.suite.auto_policy import settled
+from drasrl_bench.suite.auto_settings import with_a_backend, with_a_chunk
 from drasrl_bench.suite.loading import MethodEntry, Suite
 from drasrl_bench.suite.located import Located
 from drasrl_bench.suite.validation import check_keys, validate
 from drasrl_bench.training.agent import PolicySettings
+from drasrl_bench.training.clones import CloneSettings
+
+_AUTO_READS = {"bc": ("demos",), "policy": ("demos", "bc", "reward")}
+"""The earlier sections that an `auto` in each of these depends on."""
 
 
 def _of_an_action_log(merged: Located, values: dict[str, Any]) -> dict[str, Any]:
@@ -81,6 +86,7 @@ class Resolver:
         self._suite, self._label, self._spaces, self._registry = suite, label, environment.spaces, registry
         self._family = Located({section: Located(values) for section, values in environment.defaults().items()})
         self._environment, self._shared, self._fitted = environment, Resolved(), dict[str, Environment]()
+        self._read = dict[str, Episodes]()
 
     def setup(self, method: MethodEntry) -> Setup:
         settings = self.resolve(method)
@@ -88,13 +94,19 @@ class Resolver:
             self._fitted[demos] = self._fitted_to(typed(DemosSettings, settings))
         return Setup(method.baseline, method_of(method.baseline), settings, self._fitted[demos], self._registry)
 
+    def _demonstrations(self, demos: DemosSettings) -> Episodes | None:
+        """Those of a file."""
+        options = demos.model_dump_json(include={"path", *ReadOptions.model_fields})
+        if demos.path and options not in self._read:
+            self._read[options] = read_demos(Path(demos.path), self._environment, demos).recording.episodes
+        return self._read.get(options)
+
     def _fitted_to(self, demos: DemosSettings) -> Environment:
         """The environment, with `action_bounds` from a file of demonstrations where its own are a placeholder."""
         environment = self._environment
-        if not demos.path or environment.spec.action_bounds or not may_be_placeholder(self._spaces):
+        if environment.spec.action_bounds or not may_be_placeholder(self._spaces):
             return environment
-        actions = read_demos(Path(demos.path), environment, demos).recording.episodes.actions
-        if not (bounds := bounds_for(self._spaces, actions)):
+        if not (episodes := self._demonstrations(demos)) or not (bounds := bounds_for(self._spaces, episodes.actions)):
             return environment
         say(
             f"{self._label}: the demonstrations use little of the actions' range, so actions are kept between"
@@ -116,11 +128,10 @@ class Resolver:
     def _resolve(self, method: MethodEntry, kinds: Sequence[str]) -> Resolved:
         entries = method.entries
         own = [entries, *map(entries.section, kinds), entries.section("envs").section(self._label), method.swept]
-        changed = [name for name in SECTIONS if any(name in layer for layer in own)]
+        changed = {name for name in SECTIONS if any(name in layer for layer in own)}
         settings = Resolved()
         for name, model in SECTIONS.items():
-            # The choice of a backend may depend on the learner.
-            if name in changed or (model is PolicySettings and "reward" in changed):
+            if {name, *_AUTO_READS.get(name, ())} & changed:
                 settings[name] = self._section(model, own, method, settings)
             else:
                 self._shared[name] = settings[name] = self._shared.get(name) or self._section(
@@ -140,7 +151,9 @@ class Resolver:
             merged = layer.section(name).over(merged)
         if model is PolicySettings:
             learner = self._registry.get("learner", earlier["reward"]["learner"]).cls
-            merged = settled(merged, self._environment, learner, self._registry)
+            merged = with_a_backend(merged, self._environment, earlier["bc"]["action_chunk"], learner, self._registry)
+        if model is CloneSettings:
+            merged = with_a_chunk(merged, self._spaces, lambda: self._demonstrations(typed(DemosSettings, earlier)))
         ours = merged.only(model.model_fields) if model.plugin_kind else merged
         checked = validate(model, ours, name)
         for key, reason in checked.problems(self._spaces):

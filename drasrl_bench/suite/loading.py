@@ -21,13 +21,13 @@ MAX_EXTENDS = 16
 
 _OWN = ("name", "description", "headline")
 """A suite does not inherit these."""
-_TOP = (*_OWN, "seeds", "extends", "plugins", "slurm", "envs", "methods", *SECTIONS)
+_TOP = (*_OWN, "seeds", "extends", "plugins", "slurm", "envs", "methods", "action_chunk", *SECTIONS)
 ENV_KEYS = ("kwargs", "mask_rows", "action_bounds", "step_seconds")
 KINDS = ("vectors", "frames", "off_policy")
 """A method's settings for those observations, and for a backend that replays old steps."""
 _ENV = ("id", *ENV_KEYS, *SECTIONS)
 _METHOD = ("baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)
-_SET = ("name", "seeds", "slurm", *ENV_KEYS, *SECTIONS)
+_SET = ("name", "seeds", "slurm", "action_chunk", *ENV_KEYS, *SECTIONS)
 
 
 class _Head(Settings, coerce_numbers_to_str=True):
@@ -96,20 +96,24 @@ def _listed(entries: Located, key: str) -> list[str]:
     return list(map(str, values))
 
 
-def _expand_unseen(entries: Located) -> Located:
-    """`unseen: false` as a setting like any other, at every level, so that it layers like one."""
+def spelled_out(entries: Located) -> Located:
+    """`unseen: false` and `action_chunk` as settings of their sections, at every level, so that they layer as those."""
+    if "action_chunk" in entries:
+        place = entries.places["action_chunk"]
+        chunk = Located({"action_chunk": entries.pop("action_chunk")}, place)
+        entries.put("bc", chunk.over(entries.section("bc")), place)
     if isinstance(entries.get("unseen"), bool):
         entries["unseen"] = Located({"enabled": entries["unseen"]}, entries.places["unseen"])
     for entry in (*entries.section("envs").values(), *entries.section("methods").values(), *map(entries.get, KINDS)):
         if isinstance(entry, Located):
-            _expand_unseen(entry)
+            spelled_out(entry)
     return entries
 
 
 def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
     entries = read_yaml(path)
     check_keys(entries, _TOP, "at the top of the suite")
-    _expand_unseen(entries)
+    spelled_out(entries)
     if "plugins" in entries:
         entries["plugins"] = [str(path.parent / name) for name in _listed(entries, "plugins")]
         for name in entries["plugins"]:
@@ -200,7 +204,7 @@ def structure(entries: Located, path: Path, assignments: Assignments = ()) -> Su
     overrides = Located()
     for assignment in read_assignments("--set", assignments):
         check_keys(assignment, _SET, "for --set")
-        overrides = _expand_unseen(assignment).over(overrides)
+        overrides = spelled_out(assignment).over(overrides)
     merged = overrides.over(entries)
     checked = validate(_Head, Located({"name": path.stem}).take(merged, _Head.model_fields), "")
 

@@ -12,6 +12,7 @@ from drasrl_bench.base import JobError
 from drasrl_bench.base.settings import Paper, Section, Steps
 from drasrl_bench.results.files import Curve
 from drasrl_bench.training.envs import BackendEnv, Problem, RewardedEnv
+from drasrl_bench.training.shifting import ChunkRun, Shifted, ShiftEnv
 from drasrl_bench.training.stage_run import PluginRun, StageRun, StopTraining
 
 _SHORTER = "A shorter wait. On Atari the paper says 50M frames, and D-REX's code runs 50M steps."
@@ -24,7 +25,7 @@ class PolicySettings(Section):
     backend: str = "cleanrl-ppo"
     """The RL backend, whose own keys may follow. `auto` is `sac` or `cleanrl-ppo`, by the task."""
     steps: Annotated[Steps, Paper(_SHORTER, 10_000_000, 50_000_000)] = 1_000_000
-    """Environment steps of RL. `auto` is the backend's usual budget: 50,000 for `sac`, and else 600,000."""
+    """Environment steps of RL. `auto` is 600,000, but for `sac` 50,000 steps or chunks."""
     init: Annotated[Literal["random", "bc"], Paper(_FROM_THE_CLONE, "random", "random")] = "random"
     """With `bc`, the policy is first fitted to act as the clone does in the ranked episodes' states."""
 
@@ -53,8 +54,13 @@ def train_agent(
             run.inexact = "this environment's state cannot be saved, so its episodes began anew"
         elif not backend.resumes_exactly:
             run.inexact = f"the backend '{backend.name}' does not declare that it resumes exactly"
+        run.place(policy).train()
         with suppress(StopTraining):
-            backend.train(run.place(policy).train(), seen, PluginRun(run, "backend"))
+            if isinstance(policy, Shifted):
+                run.parts["chunks"] = chunks = ShiftEnv(env, policy)
+                backend.train(policy.shift, chunks, ChunkRun(run, policy.chunk))
+            else:
+                backend.train(policy, seen, PluginRun(run, "backend"))
     if problem.cloning and not seen.took_cloning:
         run.warn(f"the backend '{backend.name}' does not read env.cloning, so caution.tether had no effect.")
     require_finite(policy.eval())

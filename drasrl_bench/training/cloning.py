@@ -3,62 +3,19 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from drasrl_bench.api import Policy, Run, mlp, observation_encoder
-from drasrl_bench.api.networks import Convolutions, encoded
+from drasrl_bench.api import Policy, Run
 from drasrl_bench.api.resident import states_on
-from drasrl_bench.base.settings import Paper, Section
-from drasrl_bench.envs.spaces import Spaces
+from drasrl_bench.episodes.chunks import chunks_from
 from drasrl_bench.episodes.types import Episodes
+from drasrl_bench.training.clones import ChunkClone, CloneSettings
 
 VALIDATE_EVERY = 500
 PATIENCE = 6
-_QUICKER = "A quicker clone, with standardised observations and AdamW, stands in for D-REX's."
-_BETTER = "A clone of the better demonstrations is a better start."
-
-
-class CloneSettings(Section):
-    section = "bc"
-
-    hidden: Annotated[tuple[PositiveInt, ...], Paper(_QUICKER, (256, 256, 256, 256))] = (256, 256, 256)
-    """Widths of the hidden layers, unless an observation is one image."""
-    encoder: Annotated[Convolutions, Paper("A smaller network, for a CPU.", atari="nature")] = "nature"
-    """The convolutions, on images of 64 pixels a side or more."""
-    standardize: Annotated[bool, Paper(_QUICKER, False)] = True
-    """Scale vectors by the demonstrations' mean and standard deviation."""
-    updates: Annotated[int, Paper(_QUICKER, 50_000, 75_000)] = Field(2000, ge=1)
-    """Gradient steps, at most."""
-    batch_size: int = Field(128, ge=1)
-    """Steps in a batch."""
-    learning_rate: Annotated[float, Paper(_QUICKER, 1e-4, 1e-4)] = Field(1e-3, gt=0)
-    """AdamW's learning rate."""
-    weight_decay: float = Field(0.01, ge=0)
-    """AdamW's weight decay."""
-    validation: float = Field(0.0, ge=0, lt=1)
-    """The share of steps held out. With any, training stops once their loss no longer falls, and keeps its best."""
-    worse_weight: Annotated[float, Paper(_BETTER, 1.0, 1.0)] = Field(1.0, ge=0, le=1)
-    """Where demonstrations have scores, the weight of the worse half, or of the failures. 0 leaves them out."""
-
-
-class Clone(Policy):
-    """Deterministic, and blind to the score."""
-
-    def __init__(self, spaces: Spaces, settings: CloneSettings) -> None:
-        super().__init__(spaces)
-        encoder = observation_encoder(spaces, 512, settings.encoder)
-        self.net = encoded(encoder, mlp([*encoder.widths(settings.hidden), spaces.action_size]))
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.net(self.normalize(observations))
-
-    def act(self, observations: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        return super().act(self.spaces.mask(observations))
 
 
 def worse_half(scores: np.ndarray) -> np.ndarray:
@@ -90,15 +47,27 @@ def imitate(
         actions = np.concatenate([teacher(episodes.states(batch)) for batch in batches])
 
     def loss_on(batch: np.ndarray) -> Tensor:
+        states = states_on(run.device, episodes, batch)
+        if isinstance(policy, ChunkClone):
+            # L1 picks one of several ways, where L2 would average them. After an episode's end nothing is asked.
+            ahead, within = chunks_from(episodes, batch, policy.chunk)
+            errors = (policy.proposals(states) - run.tensor(spaces.to_unit(actions[ahead]))).abs() / policy.scale
+            return (errors * run.tensor(within[..., None])).mean()
         criterion = nn.functional.cross_entropy if spaces.discrete else nn.functional.mse_loss
-        return criterion(policy(states_on(run.device, episodes, batch)), run.tensor(spaces.to_unit(actions[batch])))
+        return criterion(policy(states), run.tensor(spaces.to_unit(actions[batch])))
 
+    if isinstance(policy, ChunkClone):
+        policy.measure(episodes)
     run.place(policy).train()
     optimizer = torch.optim.AdamW(
         policy.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
     best_loss, best_update, best_weights = math.inf, 0, None
     for update in run.track(settings.updates):
+        if policy.chunk > 1:
+            optimizer.param_groups[0]["lr"] = (
+                settings.learning_rate * math.cos(math.pi / 2 * update / settings.updates) ** 2
+            )
         loss = loss_on(run.rng.choice(training, settings.batch_size))
         optimizer.zero_grad()
         loss.backward()

@@ -1,5 +1,6 @@
 # The settings that `drasrl-bench learn` starts from. It adds the environment, and keeps the method of the chosen learner.
 unseen: {enabled: false}
+action_chunk: auto
 bc: {worse_weight: 0.1}
 # Near the clone, RL is less apt to find states that the reward has never seen.
 policy: {backend: auto, steps: auto, init: bc, log_std: -1}
@@ -16,4 +17,4 @@ methods:
     # A critic sees one step, so a reward of five is noise to it. Without actions, a few answers have less to overfit.
     # Once those are fitted, only the noise ranking would still move the reward, and on a robot arm it misleads.
     off_policy:
-      reward: {context: 1, actions: false, keep_ranking: false}
+      reward: {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10}

@@ -18,7 +18,7 @@ from drasrl_bench.envs.gym_spaces import layout_of
 from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.conversion import convert_observations
 from drasrl_bench.models.weights import outputs_of
-from drasrl_bench.training.cloning import Clone, CloneSettings
+from drasrl_bench.training.clones import Clone, CloneSettings
 from drasrl_learners import AIRL, DRASRL, DREX, GAIL, SSRR, TREX, Progress
 from support import QUICKLY, environment, random_play
 

@@ -12,7 +12,8 @@ from drasrl_bench.base import InputError
 from drasrl_bench.envs import toy
 from drasrl_bench.episodes.reading import read_demos
 from drasrl_bench.episodes.scores import read_scores
-from drasrl_bench.training.cloning import Clone, CloneSettings, imitate, worse_half
+from drasrl_bench.training.clones import Clone, CloneSettings
+from drasrl_bench.training.cloning import imitate, worse_half
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 from drasrl_learners import TREX
 from support import SMALL, environment, write

@@ -41,4 +41,4 @@ def test_the_backend_and_budget_of_learn(env, assignments, learner, chosen):
 def test_the_suite_manipulation_has_the_learner_of_learn():
     own = settings_of(toy.ID)["reward"]
     for method in load_suite("manipulation").methods[:2]:
-        assert own == own | method.entries["reward"] and len(method.entries["reward"]) == 7
+        assert own == own | method.entries["reward"] and len(method.entries["reward"]) == 8

@@ -8,8 +8,13 @@ from torch import Tensor, nn
 
 from drasrl_bench.api import Policy
 from drasrl_bench.envs.spaces import Spaces
-from drasrl_bench.training.cloning import Clone
+from drasrl_bench.training.clones import Clone
 from drasrl_bench.training.reward import TrainingReward
+
+
+def output_shape(policy: Policy) -> tuple[int, ...]:
+    """For one observation."""
+    return (policy.chunk,) * (policy.chunk > 1) + policy.spaces.action_shape
 
 
 class _Graph(nn.Module):
@@ -49,7 +54,7 @@ class PolicyGraph(_Graph):
         else:
             actions = (self.high + self.low) / 2 + (self.high - self.low) / 2 * outputs
             actions = actions.maximum(self.low).minimum(self.high)
-        return actions.reshape(-1, *spaces.action_shape)
+        return actions.reshape(-1, *output_shape(self.policy))
 
 
 class RewardGraph(_Graph):

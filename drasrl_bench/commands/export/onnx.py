@@ -16,7 +16,7 @@ from torch import nn
 
 from drasrl_bench.base import InputError, JobError, describe, make_folder, require
 from drasrl_bench.base.transactions import publish, require_ours
-from drasrl_bench.commands.export.graphs import PolicyGraph, RewardGraph
+from drasrl_bench.commands.export.graphs import PolicyGraph, RewardGraph, output_shape
 from drasrl_bench.commands.trained_folder import TrainedFolder
 from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.models.weights import Header
@@ -100,7 +100,8 @@ def _policy(policy: Any) -> bytes:
     traced = {"observations": _random_episode(spaces, TRACED_STEPS)[0]}
     model = _as_onnx("policy", PolicyGraph(policy), traced, [batch], "actions")
     flat, states, _ = _random_episode(spaces, CHECKED_STEPS)
-    expected = np.array([spaces.native_action(action) for action in policy.act(states)])
+    actions = np.concatenate(policy.act(states)) if policy.chunk > 1 else policy.act(states)
+    expected = np.reshape([*map(spaces.native_action, actions)], (-1, *output_shape(policy)))
     _require_equal("policy", model, {"observations": flat}, expected)
     return model
 
@@ -117,7 +118,7 @@ def _reward(reward: TrainingReward) -> bytes:
     return model
 
 
-def _description(header: Header, names: list[str]) -> dict[str, Any]:
+def _description(header: Header, policy: Any, names: list[str]) -> dict[str, Any]:
     spaces, layout = header.spaces, header.spaces.layout
     size = math.prod(spaces.observation_shape)
     parts = [
@@ -137,7 +138,7 @@ def _description(header: Header, names: list[str]) -> dict[str, Any]:
     models = {
         "policy.onnx": {
             "inputs": [tensor("observations", "float32", "batch", size)],
-            "outputs": [tensor("actions", action, "batch", *spaces.action_shape)],
+            "outputs": [tensor("actions", action, "batch", *(output_shape(policy) if policy else ()))],
         },
         "reward.onnx": {
             "inputs": [
@@ -151,7 +152,7 @@ def _description(header: Header, names: list[str]) -> dict[str, Any]:
         "format": FORMAT,
         "env": header.env and header.env.model_dump(mode="json", include={"id", "kwargs"}),
         "observation": {"made_by": "gymnasium.spaces.flatten", "size": size, "parts": parts},
-        "action": {"low": bounds[0], "high": bounds[1]},
+        "action": {"low": bounds[0], "high": bounds[1], "chunk": policy.chunk if policy else 1},
         "models": {name: models[name] for name in names},
     }
 
@@ -168,6 +169,7 @@ def export(folder: TrainedFolder, out: Path, force: bool) -> list[Path]:
     files = {
         f"{name}.onnx": _policy(model) if name == "policy" else _reward(model) for name, (model, _) in loaded.items()
     }
-    files["model.json"] = json.dumps(_description(loaded[names[0]][1], list(files)), indent=1).encode() + b"\n"
+    description = _description(loaded[names[0]][1], loaded.get("policy", [None])[0], list(files))
+    files["model.json"] = json.dumps(description, indent=1).encode() + b"\n"
     publish(out, {out / name: files.get(name) for name in FILES}, force, even_ours=True)
     return [out / name for name in files]

@@ -27,12 +27,15 @@ from drasrl_bench.results.files import Played
 from drasrl_bench.results.statistics import spearman
 from drasrl_bench.results.summary import Summary, summarize_untried
 from drasrl_bench.runner.devices import callers_state_kept, choose_device, prepare_machine
+from drasrl_bench.suite.auto_settings import with_a_chunk
+from drasrl_bench.suite.loading import spelled_out
 from drasrl_bench.suite.located import Assignments, Located, read_assignments
 from drasrl_bench.suite.validation import validate
-from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
+from drasrl_bench.training.clones import CloneSettings, clone_for
+from drasrl_bench.training.cloning import imitate
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 
-SECTIONS, LEARNER = ("demos", "bc", "reward"), "order"
+SECTIONS, LEARNER = ("demos", "action_chunk", "bc", "reward"), "order"
 
 
 def _made_up_steps(spaces: Spaces, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +71,11 @@ class OfflineJob:
         steps, env = _made_up_steps(self.spaces, run.rng), self.environment and self.environment.spec
         say(f"Cloning {counted(len(episodes), 'demonstration')}.")
         imitate(
-            clone := Clone(self.spaces, self.cloning), episodes, self.cloning, PluginRun(run), scores=recording.scores
+            clone := clone_for(self.spaces, self.cloning),
+            episodes,
+            self.cloning,
+            PluginRun(run),
+            scores=recording.scores,
         )
         save_model(folder / "clone.safetensors", clone, self.cloning, steps, spaces=self.spaces, env=env)
         say("Learning a reward.")
@@ -134,12 +141,15 @@ def offline_job(
             f" or leave out --learner, for '{LEARNER}'."
         )
     for assignment in read_assignments("--set", assignments):
-        asked = assignment.over(asked)
-    options, cloning = (
-        validate(ReadOptions, asked.section("demos"), "demos"),
-        validate(CloneSettings, asked.section("bc"), "bc"),
+        asked = spelled_out(assignment).over(asked)
+    read, warnings = read_sound(
+        locate(demos, Path()), environment, validate(ReadOptions, asked.section("demos"), "demos")
     )
-    read, warnings = read_sound(locate(demos, Path()), environment, options)
+    cloning = validate(
+        CloneSettings, with_a_chunk(asked.section("bc"), read.spaces, lambda: read.recording.episodes), "bc"
+    )
+    for key, reason in cloning.problems(read.spaces):
+        raise InputError(f"--set: bc.{key} {reason}.")
     config = validate(
         entry.cls.Config, asked.section("reward").over(Located(entry.cls.defaults(read.spaces))), "reward"
     )

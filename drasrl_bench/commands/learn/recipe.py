@@ -14,7 +14,7 @@ from drasrl_bench.base import InputError, Location, bundled, writing
 from drasrl_bench.commands.arguments import several
 from drasrl_bench.episodes.options import parse_map
 from drasrl_bench.episodes.scores import as_scores
-from drasrl_bench.suite.loading import Suite, structure
+from drasrl_bench.suite.loading import Suite, spelled_out, structure
 from drasrl_bench.suite.located import Assignments, Located, Place, located, nest, read_assignments, read_yaml
 from drasrl_bench.suite.writing import as_yaml, flatten
 
@@ -23,7 +23,7 @@ _HEADING = "Written by `drasrl-bench learn`. `drasrl-bench run` takes it, and le
 
 
 def learn_recipe() -> Located:
-    return read_yaml(RECIPE)
+    return spelled_out(read_yaml(RECIPE))
 
 
 def _named_arrays(arrays: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:

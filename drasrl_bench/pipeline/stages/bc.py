@@ -6,7 +6,8 @@ from pathlib import Path
 from drasrl_bench.pipeline.stage import Output, Stage
 from drasrl_bench.pipeline.stages.demos import Demos
 from drasrl_bench.pipeline.task import Task
-from drasrl_bench.training.cloning import Clone, CloneSettings, imitate
+from drasrl_bench.training.clones import CloneSettings, clone_for
+from drasrl_bench.training.cloning import imitate
 from drasrl_bench.training.stage_run import PluginRun
 
 
@@ -28,7 +29,7 @@ class CloneStage(Stage):
 
     def make(self, task: Task) -> Cloned:
         run = PluginRun(task.run())
-        clone = Clone(task.environment.spaces, self.settings)
+        clone = clone_for(task.environment.spaces, self.settings)
         imitate(clone, self.demos.episodes(), self.settings, run, scores=self.demos.scores())
         task.save("policy", clone, self.settings)
         return Cloned()

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from drasrl_bench.api import Policy, RewardModel
+import torch
+
+from drasrl_bench.api import Backend, Policy, RewardModel
 from drasrl_bench.base import InputError, JobError
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
@@ -29,11 +31,13 @@ from drasrl_bench.pipeline.task import Task
 from drasrl_bench.results.files import Curve, Feedback
 from drasrl_bench.training.agent import PolicySettings, train_agent
 from drasrl_bench.training.caution import CautionSettings, add_caution
-from drasrl_bench.training.cloning import CloneSettings, imitate
+from drasrl_bench.training.clones import CloneSettings
+from drasrl_bench.training.cloning import imitate
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds, sampled_shaping
 from drasrl_bench.training.shaping import ShapingSettings, fixes_the_zero
+from drasrl_bench.training.shifting import Shifted, shift_spaces
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 
 
@@ -73,6 +77,9 @@ class PolicyStage(Stage):
     @classmethod
     def omitted(cls, setup: Setup) -> set[str]:
         needs, from_the_clone = setup.backend.needs, setup.section(PolicySettings).init == "bc"
+        chunked = setup.section(CloneSettings).action_chunk > 1
+        if chunked and not from_the_clone:
+            raise InputError("with action chunks, RL shifts the clone's. Set policy.init to bc, or action_chunk to 1.")
         used = {*needs, *["clone", "ranked"] * from_the_clone}
         if not setup.method.reward:
             learner, judge = setup.learner, setup.section(FeedbackSettings).judge
@@ -86,7 +93,7 @@ class PolicyStage(Stage):
                 require_relabelling(setup)
                 used |= {"learner", "demos"}
             cautious = any(setup.section(CautionSettings).weights(has_rounds(setup)))
-            if cautious and not setup.environment.spaces.image_shapes:
+            if cautious and not (setup.environment.spaces.image_shapes or chunked):
                 used |= {"caution", "clone"}
         return cls.slots().keys() - used - {"settings", "reward"}
 
@@ -98,15 +105,25 @@ class PolicyStage(Stage):
     def planned_steps(cls, setup: Setup) -> int:
         return setup.section(PolicySettings).steps
 
-    def _start_from_the_clone(self, task: Task, policy: Policy, run: StageRun) -> None:
+    def _first_policy(self, task: Task, backend: Backend, run: StageRun) -> Policy:
+        spaces = task.environment.spaces
+        if self.settings.init == "random":
+            return backend.build(spaces)
         assert self.clone and self.ranked
-        clone, header = restore(self.clone.policy, task.registry)
-        settings = CloneSettings.model_validate(header.config | {"standardize": True})
+        with torch.random.fork_rng(devices=[]):
+            clone, header = restore(self.clone.policy, task.registry)
         # The policy will act on whole frames, so it is fitted on them. The clone masks what it is shown.
-        imitate(policy, self.ranked.recording().episodes, settings, PluginRun(run, "init"), run.place(clone).act)
+        episodes, fitting = self.ranked.recording().episodes, PluginRun(run, "init")
+        if clone.chunk > 1:
+            shift = backend.build(shifts := shift_spaces(spaces))
+            imitate(shift, episodes, CloneSettings(updates=200), fitting, lambda seen: shifts.idle_actions(len(seen)))
+            return Shifted(clone, shift)
+        settings = CloneSettings.model_validate(header.config | {"standardize": True})
+        imitate(policy := backend.build(spaces), episodes, settings, fitting, run.place(clone).act)
+        return policy
 
-    def _recordings(self, task: Task) -> dict[str, Recording]:
-        needs, recordings = task.backend().needs, {}
+    def _recordings(self, task: Task, policy: Policy) -> dict[str, Recording]:
+        needs, recordings = task.backend().needs * (policy.chunk == 1), {}
         if self.demos and "demos" in needs:
             recordings["demos"] = npz.load(self.demos.file)
         if self.ranked and "ranked" in needs:
@@ -122,7 +139,7 @@ class PolicyStage(Stage):
         # Running statistics would move the scale that a penalty's weight is on.
         settings, ranked = self.shaping.steady() if any(weights) else self.shaping, self.ranked
         reward = TrainingReward(model, task.environment.spaces, self.reward.shaping(settings, ranked))
-        problem = Problem(task.environment, reward, recordings=self._recordings(task))
+        problem = Problem(task.environment, reward)
         if self.clone and any(weights):
             clone = task.load(self.clone.policy, run)
             cloning = add_caution(reward, weights, clone, ranked.episodes(), task.rng("doubt"))
@@ -149,17 +166,15 @@ class PolicyStage(Stage):
     def _train(self, task: Task, queries: QuerySchedule | None) -> TrainedPolicy:
         backend, preparing = task.backend(), task.run("init")
         # Built first, so that its first weights are the same for every method.
-        policy = backend.build(task.environment.spaces)
-        if self.settings.init == "bc":
-            self._start_from_the_clone(task, policy, preparing)
+        policy = self._first_policy(task, backend, preparing)
         model: Any = self.reward and task.load(self.reward.model, preparing)
         run = task.run(steps=self.settings.steps)
         run.parts |= {"queries": queries} if queries else {}
         if task.baseline_reward:
-            problem = Problem(task.environment, task.baseline_reward, recordings=self._recordings(task))
+            problem = Problem(task.environment, task.baseline_reward)
         else:
             problem = self._learned(task, model, run, queries)
-        curve = train_agent(backend, policy, problem, run)
+        curve = train_agent(backend, policy, replace(problem, recordings=self._recordings(task, policy)), run)
         if queries and self.clone:
             queries.compare(policy, task.load(self.clone.policy, run), task.rng("order"))
         zero_known = fixes_the_zero(queries.judged()) if queries else bool(self.reward and self.reward.zero_known)

@@ -1,0 +1,19 @@
+# The defaults of `learn` on Push-T, from the 206 episodes that people played for the Diffusion Policy paper.
+# It needs gym-pusht and pymunk<7, and their file: --set demos.path=pusht_cchi_v7_replay.zarr.zip
+extends: recipes/learn.yaml
+name: pusht
+description: The defaults of learn on demonstrations by people.
+seeds: [0, 1, 2]
+evaluation: {episodes: 200, clone: false}  # BC is that clone
+envs:
+  PushT-v0:
+    id: gym_pusht:gym_pusht/PushT-v0
+    demos: {map: {observations: state}}
+methods:
+  drasrl-success:
+    reward: &learner
+      {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
+       keep_ranking: false, later_weight: 10}
+    feedback: {judge: success, answers: 100}
+  BC:
+    baseline: bc
