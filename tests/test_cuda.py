@@ -68,6 +68,7 @@ METHODS = {
     "progress": "{reward: {learner: progress, rise_window: 4}}",
     "order": "{reward: {learner: order}, demos: {scores: returns}}",
     "judged": "{reward: {learner: trex, judged_updates: 5}, feedback: {judge: simulated, answers: 6, rounds: 2}}",
+    "chunks": "{bc: {action_chunk: 4}, policy: {init: bc}}",
     "cautious": "{reward: {learner: drasrl}, caution: {doubt: 1, tether: 1}, policy: {init: bc}}",
 }
 

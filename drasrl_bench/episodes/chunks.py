@@ -34,9 +34,9 @@ class Unrolled:
 
 
 def chunks_from(episodes: Episodes, steps: np.ndarray, chunk: int) -> tuple[np.ndarray, np.ndarray]:
-    """(steps, chunk): the steps from each one on, with an episode's last repeated; and False for such repeats."""
-    last = (episodes.starts + episodes.lengths - 1)[episodes.episode_of[steps], None]
-    ahead = steps[:, None] + np.arange(chunk)
+    """(*steps, chunk): the steps from each one on, with an episode's last repeated; and False for such repeats."""
+    last = (episodes.starts + episodes.lengths - 1)[episodes.episode_of[steps]][..., None]
+    ahead = steps[..., None] + np.arange(chunk)
     return np.minimum(ahead, last), ahead <= last
 
 

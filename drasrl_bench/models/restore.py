@@ -13,6 +13,7 @@ from drasrl_bench.base import InputError, describe_with_line
 from drasrl_bench.base.settings import Settings
 from drasrl_bench.models.weights import Header, ReferenceOutputs, outputs_of, read_weights, save_weights
 from drasrl_bench.plugins.registry import Registry
+from drasrl_bench.results.migration import ADDED_SETTINGS
 from drasrl_bench.training.agent import require_finite
 from drasrl_bench.training.clones import ChunkClone, CloneSettings, clone_for
 from drasrl_bench.training.disagreement import Disagreement
@@ -39,7 +40,7 @@ def restore(path: Path, registry: Registry) -> tuple[Any, Header]:
             module = clone_for(header.spaces, _still_known(CloneSettings, header.config))
         else:
             cls = registry.get(header.kind, header.plugin).cls
-            build = cls(_still_known(cls.Config, header.config)).build
+            build = cls(_still_known(cls.Config, ADDED_SETTINGS.get(header.plugin, {}) | header.config)).build
             if header.clone:
                 clone = ChunkClone(header.spaces, _still_known(CloneSettings, header.clone))
                 module = Shifted(clone, build(shift_spaces(header.spaces)))

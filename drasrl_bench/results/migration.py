@@ -32,7 +32,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "sac": {"whiten": False},
     "sb3-ppo": {"clip_value": False},
 }
-"""By section or by plugin: for each setting that a stored result may lack, the value that it was made with."""
+"""By section or by plugin: for each setting that a stored result or model may lack, the value that it was made with."""
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The clone's networks, and its settings."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.chunks import chunks_from
 from drasrl_bench.episodes.types import Episodes
 
-WITH_CHUNKS = {"members": 5, "updates": 12_000, "learning_rate": 2e-3}
-FREQUENCIES, BANDWIDTH = 64, 0.9
+WITH_CHUNKS = {"members": 5, "hidden": (128, 128, 128), "updates": 15_000, "learning_rate": 3e-3}
+FREQUENCIES, BANDWIDTH = 64, 1.0
 FITTED_STEPS = 50_000
 _PEOPLE = "People pause, and do one thing in several ways, which stalls a clone of single actions."
 _QUICKER = "A quicker clone, with standardised observations and AdamW, stands in for D-REX's."
@@ -27,17 +28,17 @@ class CloneSettings(Section):
     section = "bc"
 
     hidden: Annotated[tuple[PositiveInt, ...], Paper(_QUICKER, (256, 256, 256, 256))] = (256, 256, 256)
-    """Widths of the hidden layers, unless an observation is one image."""
+    """Widths of the hidden layers, unless an observation is one image. With action chunks the default is 128 each."""
     encoder: Annotated[Convolutions, Paper("A smaller network, for a CPU.", atari="nature")] = "nature"
     """The convolutions, on images of 64 pixels a side or more."""
     standardize: Annotated[bool, Paper(_QUICKER, False)] = True
     """Scale vectors by the demonstrations' mean and standard deviation."""
     updates: Annotated[int, Paper(_QUICKER, 50_000, 75_000)] = Field(2000, ge=1)
-    """Gradient steps, at most. With action chunks the default is 12,000."""
+    """Gradient steps, at most. With action chunks the default is 15,000."""
     batch_size: int = Field(128, ge=1)
-    """Steps in a batch."""
+    """Steps in a batch, for each of the `members`."""
     learning_rate: Annotated[float, Paper(_QUICKER, 1e-4, 1e-4)] = Field(1e-3, gt=0)
-    """AdamW's learning rate. With action chunks the default is 0.002, and it falls to 0 along a cosine."""
+    """AdamW's learning rate. With action chunks the default is 0.003, and it falls to 0 along a cosine."""
     weight_decay: float = Field(0.01, ge=0)
     """AdamW's weight decay."""
     validation: float = Field(0.0, ge=0, lt=1)
@@ -80,7 +81,7 @@ class ChunkClone(Clone):
     """A linear map of the state, plus a network for what that leaves, which is far smaller where actions are targets.
 
     One network stalls wherever it has averaged two ways, or learned a pause. Several seldom stall in one state, so the
-    chunk that moves farthest is taken. Each reads random Fourier features of its own, which make them differ.
+    chunk that moves farthest is taken. They differ by their batches, and by random Fourier features of the state.
     """
 
     frequencies: Tensor
@@ -96,7 +97,10 @@ class ChunkClone(Clone):
         self.settings, self.chunk, values = settings, settings.action_chunk, len(spaces.vector_columns)
         self.encoder, outputs = observation_encoder(spaces, 512, settings.encoder), self.chunk * spaces.action_size
         size, *hidden = self.encoder.widths(settings.hidden)
-        self.nets = nn.ModuleList(mlp([size + 2 * FREQUENCIES, *hidden, outputs]) for _ in range(settings.members))
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for before, after in pairwise([size + 2 * FREQUENCIES, *hidden, outputs]):
+            for part, rows in ((self.weights, before), (self.biases, 1)):
+                part.append((2 * torch.rand(settings.members, rows, after) - 1) / before**0.5)
         self.register_buffer("columns", torch.as_tensor(spaces.vector_columns), persistent=False)
         frequencies = torch.randn(settings.members, values, FREQUENCIES)
         self.register_buffer("frequencies", BANDWIDTH * frequencies / max(values, 1) ** 0.5)
@@ -118,21 +122,25 @@ class ChunkClone(Clone):
         self.scale.copy_(torch.as_tensor((targets - inputs @ weights).std(axis=0) + 1e-4).view_as(self.scale))
         self.stride.copy_(torch.as_tensor((chunks[:, 1] - chunks[:, 0]).std(axis=0)))
 
-    def proposals(self, observations: Tensor) -> Tensor:
-        """(members, batch, chunk, action size)"""
+    def proposals(self, observations: Tensor, parts: int = 1) -> Tensor:
+        """(members, batch / parts, chunk, action size). There is one part for all members, or one for each."""
         inputs = self.normalize(observations)
-        values, features = inputs.flatten(1).index_select(1, self.columns).float(), self.encoder(inputs)
-        phases = [values @ self.frequencies[index] for index in range(len(self.nets))]
-        rests = [
-            net(torch.cat([features, own.sin(), own.cos()], dim=1)) for net, own in zip(self.nets, phases, strict=True)
-        ]
-        chunks = values @ self.linear[:-1] + self.linear[-1] + self.scale.flatten() * torch.stack(rests)
-        return chunks.unflatten(2, self.scale.shape)
+        values, features = (
+            array.unflatten(0, (parts, -1)).expand(self.settings.members, -1, -1)
+            for array in (inputs.flatten(1).index_select(1, self.columns).float(), self.encoder(inputs))
+        )
+        phases = values @ self.frequencies
+        rest = torch.cat([features, phases.sin(), phases.cos()], dim=2)
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            rest = torch.baddbmm(bias, rest.relu() if depth else rest, weight)
+        return (values @ self.linear[:-1] + self.linear[-1] + self.scale.flatten() * rest).unflatten(
+            2, self.scale.shape
+        )
 
     def forward(self, observations: Tensor) -> Tensor:
         chunks = self.proposals(observations)
-        farthest = (chunks[:, :, -1:] - chunks[:, :, :1]).square().sum(dim=3, keepdim=True).argmax(dim=0, keepdim=True)
-        return chunks.take_along_dim(farthest, dim=0)[0]
+        farthest = (chunks[:, :, -1] - chunks[:, :, 0]).square().sum(dim=2).argmax(dim=0)
+        return chunks[farthest, torch.arange(len(farthest), device=farthest.device)]
 
 
 def clone_for(spaces: Spaces, settings: CloneSettings) -> Clone:

@@ -46,12 +46,12 @@ def imitate(
         batches = np.array_split(np.arange(episodes.step_count), math.ceil(episodes.step_count / 256))
         actions = np.concatenate([teacher(episodes.states(batch)) for batch in batches])
 
-    def loss_on(batch: np.ndarray) -> Tensor:
+    def loss_on(batch: np.ndarray, parts: int = 1) -> Tensor:
         states = states_on(run.device, episodes, batch)
         if isinstance(policy, ChunkClone):
             # L1 picks one of several ways, where L2 would average them. After an episode's end nothing is asked.
-            ahead, within = chunks_from(episodes, batch, policy.chunk)
-            errors = (policy.proposals(states) - run.tensor(spaces.to_unit(actions[ahead]))).abs() / policy.scale
+            ahead, within = chunks_from(episodes, batch.reshape(parts, -1), policy.chunk)
+            errors = (policy.proposals(states, parts) - run.tensor(spaces.to_unit(actions[ahead]))).abs() / policy.scale
             return (errors * run.tensor(within[..., None])).mean()
         criterion = nn.functional.cross_entropy if spaces.discrete else nn.functional.mse_loss
         return criterion(policy(states), run.tensor(spaces.to_unit(actions[batch])))
@@ -68,7 +68,7 @@ def imitate(
             optimizer.param_groups[0]["lr"] = (
                 settings.learning_rate * math.cos(math.pi / 2 * update / settings.updates) ** 2
             )
-        loss = loss_on(run.rng.choice(training, settings.batch_size))
+        loss = loss_on(run.rng.choice(training, settings.members * settings.batch_size), settings.members)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

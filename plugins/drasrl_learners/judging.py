@@ -24,7 +24,7 @@ class JudgingSettings(Settings):
     keep_ranking: bool = True
     """Go on training on the noise ranking beside the scores, as far as it agrees with them."""
     later_weight: float = Field(0.0, ge=0)
-    """With yes-or-no answers, the weight of a loss that ranks a successful episode's later steps above its earlier."""
+    """With yes-or-no answers, the weight of a loss by which later is better in a success, and a failure is worst."""
 
 
 def estimated_returns(

@@ -34,6 +34,17 @@ def test_the_actors_density_is_that_of_its_draws():
     assert np.trapezoid(density * (grid > 0.5), grid) == pytest.approx((drawn > 0.5).mean(), abs=0.015)
 
 
+def test_whitening_shows_a_small_difference_of_two_values_that_move_together():
+    """Standardised, the difference has a deviation of 0.1. Its axis has a variance of 0.005, and 0.01 is added."""
+    rng, actor = np.random.default_rng(0), SAC().build(environment().spaces)
+    states = (rng.normal(size=(20_000, 1)) + [0, 0.1] * rng.normal(size=(20_000, 2))).astype(np.float32)
+    assert np.array_equal(actor.normalize(torch.as_tensor(states)), states)
+    actor.normalizer.update(states)
+    seen = actor.normalize(torch.as_tensor(states))
+    assert (seen[:, 0] - seen[:, 1]).std() == pytest.approx(0.1 / 0.015**0.5, rel=0.03)
+    assert (seen[:, 0] + seen[:, 1]).std() == pytest.approx(2**0.5, rel=0.03)
+
+
 def test_its_batches_hold_the_demonstrations_with_their_learned_rewards(monkeypatch):
     asked, rewards = [], StoredSteps.rewards
     monkeypatch.setattr(

@@ -168,7 +168,7 @@ def test_yes_or_no_teaches_that_later_is_better_in_successes():
     assert (
         judged.succeeded.tolist() == [False, True] * 3 and not judged_by([(episodes, np.arange(6.0))]).succeeded.any()
     )
-    for weight in (0, 1):
+    for weight in (0, 10):
         run, learner = (
             PluginRun(StageRun(np.random.default_rng(0))),
             TREX(TREX.Config(members=1, hidden=(64,), later_weight=weight)),

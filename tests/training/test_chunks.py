@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,7 @@ from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.chunks import chunks_from, suitable_chunk
 from drasrl_bench.episodes.collect import play
 from drasrl_bench.training import shifting, stage_run
+from drasrl_bench.training.clones import ChunkClone, CloneSettings
 from support import ROOT, cells, environment, run_here, tiny_suite, write
 
 ARM = '''
@@ -84,6 +86,13 @@ def test_an_episode_begins_with_a_new_chunk():
     assert played.episodes.actions.ravel().tolist() == [0.25, 0.5, 0.75, 0.25, 0.5] * 4
 
 
+def test_the_clone_follows_the_member_that_moves_farthest():
+    clone = ChunkClone(environment().spaces, CloneSettings(action_chunk=2, members=3, hidden=[4]))
+    clone.weights[-1].data[:] = 0
+    clone.biases[-1].data[:] = torch.tensor([[[0.9, 0.9]], [[0.2, -0.3]], [[0.0, 0.4]]])
+    assert clone.act(np.zeros((1, 2), np.float32)).ravel() == pytest.approx([0.2, -0.3])
+
+
 def test_auto_takes_chunks_for_targets_and_not_for_smooth_feedback(arm):
     assert suitable_chunk(npz.load(Path("arm.npz")).episodes, arm.spaces) == 8
     cart, rng = environment(odometer=True), np.random.default_rng(0)
@@ -117,7 +126,8 @@ def test_shifts_beat_the_clone_and_travel_with_it(arm):
     start, policy = np.float32([-0.7]), learned.policy
     chunk = onnxruntime.InferenceSession("ship/policy.onnx").run(None, {"observations": start[None]})[0][0]
     assert np.array([policy(start) for _ in range(8)]) == pytest.approx(chunk, abs=1e-5) and chunk[-1] > chunk[0]
-    policy(start), policy.reset()
+    policy(start)
+    policy.reset()
     assert policy(start) == pytest.approx(chunk[0], abs=1e-5)
 
 

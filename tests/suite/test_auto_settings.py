@@ -11,7 +11,7 @@ DEMOS = str(ROOT / "suites/demos/Hopper-v5.npz")
 
 
 def settings_of(env, *assignments, learner="drasrl"):
-    suite = suite_for(env, (), DEMOS, (), learner, [0], assignments, {"feedback.answers": None})
+    suite = suite_for(env, (), DEMOS, (), learner, [0], ["action_chunk=1", *assignments], {"feedback.answers": None})
     return expand(suite, Registry())[0].setup.settings
 
 
@@ -38,7 +38,13 @@ def test_the_backend_and_budget_of_learn(env, assignments, learner, chosen):
     assert learner != "drasrl" or settings["reward"]["context"] == (1 if chosen[0] == "sac" else 5)
 
 
-def test_the_suite_manipulation_has_the_learner_of_learn():
+@pytest.mark.parametrize("suite", ["manipulation", "pusht"])
+def test_these_suites_have_the_learner_of_learn(suite):
     own = settings_of(toy.ID)["reward"]
-    for method in load_suite("manipulation").methods[:2]:
-        assert own == own | method.entries["reward"] and len(method.entries["reward"]) == 8
+    judged = [method.entries["reward"] for method in load_suite(suite).methods if "feedback" in method.entries]
+    assert judged and all(own == own | theirs and len(theirs) == 8 for theirs in judged)
+
+
+def test_the_budget_of_sac_counts_chunks_up_to_that_of_ppo():
+    budgets = [settings_of(toy.ID, f"action_chunk={chunk}")["policy"]["steps"] for chunk in (8, 20)]
+    assert budgets == [400_000, 600_000]
