@@ -1,4 +1,4 @@
-# One short job of a real game through every stage. `tox -e gpu` runs it.
+# One short job of a real game from its demonstrations to its evaluation. `tox -e gpu` runs it.
 extends: recipes/atari.yaml
 name: gpu-check
 seeds: [0]

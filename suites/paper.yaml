@@ -11,7 +11,8 @@ envs:
   Hopper-v5:
     demos: {path: demos/Hopper-v5.npz}
     unseen: {steps: 2e6}
-  # benchmarks/atari_games.py made these. The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
+  # benchmarks/atari_games.py made these files.
+  # The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
   ALE/BeamRider-v5:
     demos: {target_return: 744, tolerance: 0.1}
     reward: {rank_weight: 0.1, temperature: 0.1}

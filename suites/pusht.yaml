@@ -6,14 +6,24 @@ description: The defaults of learn on demonstrations by people.
 seeds: [0, 1, 2]
 evaluation: {episodes: 200, clone: false}  # BC is that clone
 envs:
-  PushT-v0:
+  Push-T:
     id: gym_pusht:gym_pusht/PushT-v0
-    demos: {map: {observations: state}}
+  Push-T from pixels:
+    id: gym_pusht:gym_pusht/PushT-v0
+    kwargs: {obs_type: pixels_agent_pos}
+    demos: {map: {observations.pixels: img, observations.agent_pos: "state[:2]"}}
 methods:
-  drasrl-success:
-    reward: &learner
+  drasrl:
+    only: [Push-T]
+  drasrl-scores:
+    reward:
       {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
        keep_ranking: false, later_weight: 10}
-    feedback: {judge: success, answers: 100}
+    feedback: {judge: "pusht_judge:coverage", answers: 100}
+    only: [Push-T]
   BC:
     baseline: bc
+  BC-single:
+    baseline: bc
+    bc: {members: 1}
+    only: [Push-T]

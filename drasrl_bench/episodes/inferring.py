@@ -53,14 +53,8 @@ def _layout(arrays: list[np.ndarray], leading: int, nested: bool) -> Layout:
 
 def _end_to_end(table: Table, chosen: RoleMap, rows: int) -> bool:
     """Whether what marks the episodes shows that the first axis counts steps."""
-    for role in chosen.keys() & {
-        "episode",
-        "episode_lengths",
-        "episode_ends",
-        "episode_starts",
-        "terminated",
-        "truncated",
-    }:
+    marks = ("episode", "episode_lengths", "episode_ends", "episode_starts", "terminated", "truncated")
+    for role in (mark for mark in marks if mark in chosen):
         values = table.read(chosen[role][0])
         if values.ndim == 1 and len(values) != rows:
             return True

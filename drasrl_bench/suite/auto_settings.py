@@ -12,13 +12,17 @@ from drasrl_bench.suite.located import Located
 from drasrl_bench.training.agent import PolicySettings
 
 OFF_POLICY, FEWEST_EPISODES = "sac", 100
+WITH_CHUNKS = {"members": 5, "hidden": [128, 128, 128], "updates": 15_000, "learning_rate": 3e-3}
+ON_IMAGES = {"encoder": "small", "batch_size": 16, "learning_rate": 1e-3}
 
 
 def with_a_chunk(asked: Located, spaces: Spaces, demos: Callable[[], Episodes | None]) -> Located:
-    """The section `bc`, with a number in place of `auto`. `demos` gives None where a demonstrator is to be trained."""
+    """The section `bc`, with a number for `auto`, and defaults to suit. `demos` gives None if there is no file."""
     if asked.get("action_chunk") == "auto":
         episodes = None if spaces.discrete else demos()
         asked["action_chunk"] = 1 if episodes is None else suitable_chunk(episodes, spaces)
+    if asked.get("action_chunk", 1) != 1:
+        return asked.over(Located(WITH_CHUNKS | (ON_IMAGES if spaces.image_shapes else {})))
     return asked
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from drasrl_bench.api import Policy, mlp, observation_encoder
@@ -16,7 +16,6 @@ from drasrl_bench.envs.spaces import Spaces
 from drasrl_bench.episodes.chunks import chunks_from
 from drasrl_bench.episodes.types import Episodes
 
-WITH_CHUNKS = {"members": 5, "hidden": (128, 128, 128), "updates": 15_000, "learning_rate": 3e-3}
 FREQUENCIES, BANDWIDTH = 64, 1.0
 FITTED_STEPS = 50_000
 _PEOPLE = "People pause, and do one thing in several ways, which stalls a clone of single actions."
@@ -28,17 +27,17 @@ class CloneSettings(Section):
     section = "bc"
 
     hidden: Annotated[tuple[PositiveInt, ...], Paper(_QUICKER, (256, 256, 256, 256))] = (256, 256, 256)
-    """Widths of the hidden layers, unless an observation is one image. With action chunks the default is 128 each."""
+    """Widths of the hidden layers, unless an observation is one image."""
     encoder: Annotated[Convolutions, Paper("A smaller network, for a CPU.", atari="nature")] = "nature"
     """The convolutions, on images of 64 pixels a side or more."""
     standardize: Annotated[bool, Paper(_QUICKER, False)] = True
     """Scale vectors by the demonstrations' mean and standard deviation."""
     updates: Annotated[int, Paper(_QUICKER, 50_000, 75_000)] = Field(2000, ge=1)
-    """Gradient steps, at most. With action chunks the default is 15,000."""
+    """Gradient steps, at most."""
     batch_size: int = Field(128, ge=1)
     """Steps in a batch, for each of the `members`."""
     learning_rate: Annotated[float, Paper(_QUICKER, 1e-4, 1e-4)] = Field(1e-3, gt=0)
-    """AdamW's learning rate. With action chunks the default is 0.003, and it falls to 0 along a cosine."""
+    """AdamW's learning rate. With action chunks, it falls to 0 along a cosine."""
     weight_decay: float = Field(0.01, ge=0)
     """AdamW's weight decay."""
     validation: float = Field(0.0, ge=0, lt=1)
@@ -46,14 +45,9 @@ class CloneSettings(Section):
     worse_weight: Annotated[float, Paper(_BETTER, 1.0, 1.0)] = Field(1.0, ge=0, le=1)
     """Where demonstrations have scores, the weight of the worse half, or of the failures. 0 leaves them out."""
     action_chunk: Annotated[int, Paper(_PEOPLE, 1)] = Field(1, ge=1, le=100)
-    """Actions that the clone and the policy give at once. `auto` chooses by the demonstrations in a file."""
+    """Actions that the clone and the policy give at once. `auto` goes by the file. Above 1, other defaults hold."""
     members: int = Field(1, ge=1, le=100)
-    """With action chunks, where the default is 5: networks, of which the one that moves farthest is followed."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _longer_with_chunks(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return values if values.get("action_chunk", 1) == 1 else WITH_CHUNKS | values
+    """With action chunks: networks, of which the one that moves farthest is followed."""
 
     def problems(self, spaces: Spaces) -> Iterator[tuple[str, str]]:
         if self.action_chunk > 1 and spaces.discrete:
@@ -113,7 +107,9 @@ class ChunkClone(Clone):
         """Set all but the networks from the demonstrations."""
         steps = np.arange(0, episodes.step_count, 1 + episodes.step_count // FITTED_STEPS)
         chunks = self.spaces.to_unit(episodes.actions[chunks_from(episodes, steps, self.chunk)[0]]).astype(float)
-        values = episodes.storage.reshape(len(episodes.storage), -1)[episodes.rows(steps)[:, None], self.columns]
+        values = episodes.storage.reshape(len(episodes.storage), -1)[
+            np.ix_(episodes.rows(steps), self.spaces.vector_columns)
+        ]
         if self.normalizer is not None:
             values = self.normalizer.standardized(torch.as_tensor(values)).numpy()
         inputs, targets = np.c_[values, np.ones(len(steps))], chunks.reshape(len(steps), -1)

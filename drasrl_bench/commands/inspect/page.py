@@ -92,6 +92,8 @@ def inspect(folder: TrainedFolder, env: str | None, out: Path, seed: int, force:
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name the page's file, ending in .html.")
     (reward, header), rng = folder.model("reward"), np.random.default_rng(seed)
+    if header.shaping is None:
+        raise InputError(f"{folder.path}: `inspect` needs a run with RL. Give `learn` an --env, and no --until.")
     policy, model = folder.trained_policy()[0], reward.model
     if not (demos_folder := folder.artifact("demos")) or not (ranked_folder := folder.artifact("ranked")):
         raise InputError(

@@ -50,8 +50,9 @@ def _episodes(folder: Path) -> list[Table]:
         arrays: dict[str, np.ndarray] = {}
         for name in ("observations", "actions", "rewards", "terminations"):
             arrays |= _flattened(name, getattr(episode, name))
-        for flag in {"success", "is_success"}.intersection(episode.infos or ()):
-            arrays["is_success"] = np.asarray(episode.infos[flag])
+        for flag in ("success", "is_success"):  # the last prevails, as in an environment's own info
+            if flag in (episode.infos or ()):
+                arrays["is_success"] = np.asarray(episode.infos[flag])
         sizes = {name: array.nbytes for name, array in arrays.items()}
         tables.append(Table(sizes, arrays.__getitem__, f"episode_{episode.id}"))
     return tables
