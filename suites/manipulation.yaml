@@ -42,7 +42,3 @@ methods:
     bc: {worse_weight: 0}
   true-reward:
     baseline: true-reward
-  true-reward-unwhitened:
-    baseline: true-reward
-    policy: {whiten: false}
-    only: [Meta-World/pick-place-v3]

@@ -1,9 +1,10 @@
 # The defaults of `learn` on Push-T, from the 206 episodes that people played for the Diffusion Policy paper.
-# It needs gym-pusht and pymunk<7, and their file: --set demos.path=pusht_cchi_v7_replay.zarr.zip
+# It needs gym-pusht and pymunk<7, and their file: --set demos.path=FILE
 extends: recipes/learn.yaml
 name: pusht
 description: The defaults of learn on demonstrations by people.
 seeds: [0, 1, 2]
+demos: {path: pusht_cchi_v7_replay.zarr.zip}
 evaluation: {episodes: 200, clone: false}  # BC is that clone
 envs:
   Push-T:

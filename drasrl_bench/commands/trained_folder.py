@@ -44,8 +44,8 @@ class TrainedFolder:
         return load_model(self.path, name, self.plugins)
 
     def trained_policy(self) -> tuple[Any, Header]:
-        """After the verdict `worse`, the policy to use is the clone. This is the other."""
-        if self._summary and self._summary.verdict == "worse" and self._job:
+        """Also where it did less well than the clone, which `learn` then ships in its place."""
+        if self._summary and self._summary.verdict in ("worse", "unclear") and self._job:
             return load_model(self._job[0].with_suffix(""), "policy", self.plugins)
         return self.model("policy")
 

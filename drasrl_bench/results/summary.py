@@ -173,7 +173,7 @@ def summarize(results: Sequence[Result]) -> Summary:
         rows.append(_line(f"Policy{suffix}", result.played, rewarded))
     verdict = []
     if found := _comparison(first):
-        then = " So policy.safetensors is the clone, and load_policy gives that." * (found.verdict == "worse")
+        then = " So policy.safetensors is the clone, and load_policy gives that." * found.behind
         verdict = [_in_words(found, first, f" of seed {first.seed}" if len(results) > 1 else "") + then]
         verdict += [] if found.verdict == "better" else [_advice(first)]
     return Summary(

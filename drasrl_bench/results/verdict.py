@@ -17,14 +17,29 @@ class Comparison(NamedTuple):
     measure: str | None = None
     lead: statistics.Lead | None = None
 
+    @property
+    def behind(self) -> bool:
+        """The policy did less well, whether or not that is significant. `learn` then ships the clone."""
+        return self.lead is not None and self.lead.mean < 0
+
 
 def _successes(played: Played) -> np.ndarray | None:
     count = len(played.lengths)
     return None if played.success_rate is None else 1.0 * (np.arange(count) < round(played.success_rate * count))
 
 
+def _prevails(success: statistics.Lead, other: statistics.Lead) -> bool:
+    """It is decisive, or points the other way by half its margin. Where success ends an episode, failures earn more."""
+    contradicts = (
+        success.mean * other.mean < 0
+        and success.high is not None
+        and abs(success.mean) > (success.high - success.mean) / 2
+    )
+    return success.verdict != "unclear" or contradicts
+
+
 def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[float]]) -> Comparison:
-    """By success where that is decisive, and else by the first measure there is. A reward that is all 0 is none."""
+    """By success where that prevails, and else by the first measure there is. A reward that is all 0 is none."""
     returns = (
         (policy.returns, clone.returns) if any([*(policy.returns or ()), *(clone.returns or ())]) else (None, None)
     )
@@ -37,8 +52,9 @@ def verdict_on(policy: Played, clone: Played, scores: Mapping[str, Sequence[floa
     if not leads:
         return Comparison("unknown")
     # A reward only stands for the task. A policy that learned from yes or no may succeed without collecting it.
-    decisive = "success rate" in leads and leads["success rate"].verdict != "unclear"
-    measure = "success rate" if decisive else next(iter(leads))
+    measure = next(iter(leads))
+    if (success := leads.get("success rate")) and _prevails(success, leads[measure]):
+        measure = "success rate"
     return Comparison(leads[measure].verdict, measure, leads[measure])
 
 

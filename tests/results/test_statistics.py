@@ -122,9 +122,20 @@ def test_each_variant_of_pearson_on_paper():
 
 @pytest.mark.parametrize(
     ("rate", "expected"),
-    [(0.9, ("better", "success rate")), (0.0, ("worse", "success rate")), (0.35, ("worse", "true return"))],
+    [
+        (0.9, ("better", "success rate", False)),
+        (0.0, ("worse", "success rate", True)),
+        (0.35, ("worse", "true return", True)),
+        (0.44, ("unclear", "success rate", False)),
+    ],
 )
-def test_a_decisive_lead_in_success_outweighs_the_return(rate, expected):
+def test_a_decisive_or_contrary_lead_in_success_outweighs_the_return(rate, expected):
     policy = Played(returns=[1, 2] * 25, lengths=[9] * 50, success_rate=rate)
     clone = Played(returns=[8, 9] * 25, lengths=[9] * 50, success_rate=0.3)
-    assert verdict_on(policy, clone, {})[:2] == expected
+    assert (*(found := verdict_on(policy, clone, {}))[:2], found.behind) == expected
+
+
+def test_a_policy_that_earns_more_by_failing_more_is_behind():
+    policy = Played(returns=[8, 9] * 25, lengths=[9] * 50, success_rate=0.36)
+    found = verdict_on(policy, Played(returns=[1, 2] * 25, lengths=[9] * 50, success_rate=0.5), {})
+    assert found.verdict == "unclear" and found.behind

@@ -87,7 +87,9 @@ def test_sweeps_labels_and_filters():
 
 @pytest.mark.parametrize("path", sorted(bundled("suites").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_bundled_suite_is_valid(path):
-    if path.stem == "manipulation":
+    if path.stem == "pusht":
+        pytest.skip("its demonstrations are not ours to ship")
+    if path.stem in ("manipulation", "ablations"):
         pytest.importorskip("metaworld")
     assert {cell.suite for cell in cells(path.stem)} == {path.stem}
 

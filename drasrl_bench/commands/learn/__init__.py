@@ -41,7 +41,7 @@ class Learned:
 
     @cached_property
     def policy(self) -> Actor:
-        """The one to use: the trained policy, or after the verdict `worse` the clone."""
+        """The one to use: the trained policy, or the clone if that did better."""
         return load_policy(self.folder, self.plugins)
 
     @cached_property

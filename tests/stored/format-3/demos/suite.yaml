@@ -24,3 +24,8 @@ methods:
     shaping: {offset: -2}
     policy: {backend: sac, batch_size: 16, warm_up_steps: 64, warm_up_updates: 8}
     only: [continuous]
+  chunks:
+    bc: {action_chunk: 4, members: 2, updates: 30}
+    reward: {standardize: whiten}
+    policy: {backend: sac, init: bc, batch_size: 16, warm_up_steps: 64, warm_up_updates: 8}
+    only: [continuous]
