@@ -41,6 +41,14 @@ def correlations(groups: Sequence[Group], metrics: Sequence[str]) -> Grid:
     return Grid.of("", [["Reward", *(METRICS[name].column for name in metrics)], *rows])
 
 
+def minutes(groups: Sequence[Group]) -> Grid:
+    rows = [["Job", "Minutes of each seed"]]
+    for found in groups:
+        totals = (sum(stage.seconds for stage in result.stages.values()) / 60 for result in found.results)
+        rows.append([f"{found.env}, {found.method}", "; ".join(f"{total:.0f}" for total in totals)])
+    return Grid.of("", rows)
+
+
 @cache
 def tables() -> dict[str, str]:
     groups = committed()
@@ -52,7 +60,8 @@ def tables() -> dict[str, str]:
         for metric in ("return", "feature_order"):
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
-    made["manipulation success_rate"] = grid("manipulation", suites["manipulation"], "success_rate")
+        made[f"{suite} success_rate"] = grid(suite, own, "success_rate")
+    made["pusht minutes"] = minutes(suites["pusht"])
     made["paper correlations"] = correlations(suites["paper"], ("pearson", "pearson_step", "pearson_length"))
     made["quick DRASRL"] = by_seed([found for found in suites["quick"] if found.method == "DRASRL"])
     made["ppo seeds"] = by_seed([*suites["ppo"], *suites["ppo-plain"]])
