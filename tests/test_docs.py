@@ -150,7 +150,7 @@ def test_links_lead_somewhere(path):
         linked = Path(path.parent, target) if target else path
         assert linked.exists(), target
         text = linked.read_text(encoding="utf-8") if anchor else ""
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower().replace("`", "")
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower().replace("`", "").replace("-", " ")
 
 
 def test_the_pages_that_the_source_names_exist():

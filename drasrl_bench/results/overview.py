@@ -9,7 +9,7 @@ from drasrl_bench.results.grids import Grid
 from drasrl_bench.results.groups import Group, by
 from drasrl_bench.results.paper_tables import paper_tables
 
-LONGEST_SUBJECT = 66
+WIDTH, SHORTEST_SUBJECT = 120, 30
 Suites = dict[str, list[Group]]
 
 
@@ -29,8 +29,10 @@ class Overview(NamedTuple):
                 max(len(group.results) for group in groups),
             )
             subject = next((one.description for group in groups for one in group.results if one.description), "")
-            subject = textwrap.shorten(subject, LONGEST_SUBJECT, placeholder="…")
             rows.append([name, *map(str, counts), ", ".join(grids.budgets_of(groups)) or grids.EMPTY, subject])
+        taken = sum(max(map(len, column)) + 2 for column in list(zip(*rows, strict=True))[:-1])
+        for row in rows[1:]:
+            row[-1] = textwrap.shorten(row[-1], max(WIDTH - taken, SHORTEST_SUBJECT), placeholder="…")
         return Grid.of("The other suites, which --suite NAME shows.", rows, label="suites", prose=True)
 
     def grids(self, quote: bool = False) -> list[Grid]:
