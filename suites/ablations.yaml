@@ -10,18 +10,17 @@ envs:
   Meta-World/sweep-into-v3: false
   Meta-World/peg-insert-side-v3: false
 methods:
+  drasrl-ranking:
+    extends: drasrl-scores
+    only: &two [Meta-World/door-open-v3, Meta-World/hammer-v3]
+    off_policy:
+      reward: {keep_ranking: true}
   drasrl-scores:
-    only: [Meta-World/door-open-v3, Meta-World/hammer-v3]
+    only: *two
     sweep: {feedback.answers: [20, 40]}
   drasrl-success:
-    only: [Meta-World/door-open-v3, Meta-World/hammer-v3]
+    only: *two
     sweep: {reward.later_weight: [0]}
-  drasrl-ranking:
-    only: [Meta-World/door-open-v3, Meta-World/hammer-v3]
-    reward:
-      {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
-       keep_ranking: true, later_weight: 10}
-    feedback: {judge: simulated, answers: 100}
   true-reward:
     only: [Meta-World/pick-place-v3]
     sweep: {policy.whiten: [false]}

@@ -27,12 +27,10 @@ envs:
 methods:
   drasrl: false
   drasrl-scores:
-    reward: &learner
-      {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
-       keep_ranking: false, later_weight: 10}
+    extends: drasrl
     feedback: {judge: simulated, answers: 100}
   drasrl-success:
-    reward: *learner
+    extends: drasrl
     feedback: {judge: success, answers: 100}
   BC:
     baseline: bc

@@ -17,11 +17,8 @@ methods:
   drasrl:
     only: [Push-T]
   drasrl-scores:
-    reward:
-      {standardize: whiten, weight_decay: 0, learning_rate: 1e-3, iterations: 60, context: 1, actions: false,
-       keep_ranking: false, later_weight: 10}
+    extends: drasrl
     feedback: {judge: "pusht_judge:coverage", answers: 100}
-    only: [Push-T]
   BC:
     baseline: bc
   BC-single:

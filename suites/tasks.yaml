@@ -26,10 +26,7 @@ envs:
     demos: {target_return: -45, tolerance: 0.2}
 methods:
   drasrl-feedback:
-    vectors: &learner
-      reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
-    off_policy: &off_policy
-      reward: {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10}
+    extends: drasrl
     feedback: {judge: simulated, answers: 100}
   BC:
     baseline: bc
@@ -39,6 +36,5 @@ methods:
     baseline: constant-reward
     only: [Walker2d-v5]  # where staying up earns something without any learned reward
   drasrl-sloppy:
-    vectors: *learner
-    off_policy: *off_policy
-    feedback: {judge: simulated, answers: 100, error: 0.3}
+    extends: drasrl-feedback
+    feedback: {error: 0.3}

@@ -9,7 +9,7 @@ _PLUGIN_KEYS = {"reward": "learner", "policy": "backend", "demonstrator": "backe
 _FORMAT_1_VERSIONS = {"drasrl": "1", "drex": "1", "ssrr": "2", "cleanrl-ppo": "1", "sb3-ppo": "1", "sb3-sac": "1"}
 _FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FORMAT_1_VERSIONS.items()}
 _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
-_JUDGING = {"judged_updates": 200, "judged_samples": 32, "keep_ranking": True, "later_weight": 0.0}
+_JUDGING = {"judged_updates": 200, "judged_samples": 32, "judged_decay": 0.1, "keep_ranking": True, "later_weight": 0.0}
 _NO_POTENTIAL = {"rise_window": 0, "order_weight": 0.0, "least_gap": 50, "most_gap": 200, "order_pairs": 64}
 
 _SSRR_RULES = ("shaped_returns", "falling_curve", "per_time_limit")

@@ -26,7 +26,7 @@ ENV_KEYS = ("kwargs", "mask_rows", "action_bounds", "step_seconds")
 KINDS = ("vectors", "frames", "off_policy")
 """A method's settings for those observations, and for a backend that replays old steps."""
 _ENV = ("id", *ENV_KEYS, *SECTIONS)
-_METHOD = ("baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)
+_METHOD = ("extends", "baseline", "sweep", "only", "envs", *KINDS, *SECTIONS)
 _SET = ("name", "seeds", "slurm", "action_chunk", *ENV_KEYS, *SECTIONS)
 
 
@@ -110,6 +110,21 @@ def spelled_out(entries: Located) -> Located:
     return entries
 
 
+def _with_variants(entries: Located, base: Located) -> Located:
+    """Lays each method that `extends` another over that one: an earlier one, or one of the suite `base`."""
+    methods, known = entries.section("methods"), Located().take(base.section("methods"))
+    for name, method in methods.items():
+        if isinstance(method, Located) and "extends" in method:
+            parent, place = str(method.pop("extends")), method.places.pop("extends")
+            if known.get(parent, False) is False:
+                hint = suggest(parent, [other for other in known if known[other] is not False])
+                raise InputError(f"{place}: there is no method '{parent}' before '{name}'. {hint}")
+            methods[name] = method.over(known.section(parent))
+        if method is not False:
+            known = methods.only([name]).over(known)
+    return entries
+
+
 def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
     entries = read_yaml(path)
     check_keys(entries, _TOP, "at the top of the suite")
@@ -120,7 +135,7 @@ def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
             if not Path(name).is_file():
                 raise InputError(f"{entries.places['plugins']}: there is no plugin file {name}.")
     if "extends" not in entries:
-        return entries
+        return _with_variants(entries, Located())
     place = entries.places["extends"]
     if not isinstance(entries["extends"], str):
         raise InputError(f"{place}: 'extends' must name one suite.")
@@ -134,7 +149,7 @@ def _read_chain(path: Path, seen: tuple[Path, ...] = ()) -> Located:
     base = _read_chain(parent, seen)
     for key in _OWN:
         base.pop(key, None)
-    merged = entries.over(base)
+    merged = _with_variants(entries, base).over(base)
     if "plugins" in merged:
         merged["plugins"] = base.get("plugins", []) + entries.get("plugins", [])
     return merged

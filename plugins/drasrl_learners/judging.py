@@ -10,7 +10,7 @@ from torch import Tensor
 from drasrl_bench.api import Episodes, Judged, RewardModel, Run, Settings, bradley_terry, ranked_pairs, sample_snippets
 
 EPISODES, NOISE_PAIRS, SNIPPET, LATER_STEPS = 16, 24, 10, 256
-LEARNING_RATE, WEIGHT_DECAY = 1e-3, 0.1
+LEARNING_RATE = 1e-3
 CHANCE, SURE = 0.65, 0.9
 """The noise ranking has no weight if its reward orders so few of the judged pairs rightly, and all at so many."""
 ON_IMAGES = {"judged_updates": 50, "judged_samples": 4}
@@ -21,6 +21,8 @@ class JudgingSettings(Settings):
     """Gradient steps on the demonstrations' scores, and after each round of a judge's answers."""
     judged_samples: int = Field(32, ge=1)
     """A judged episode's return is estimated from this many evenly spread steps."""
+    judged_decay: float = Field(0.1, ge=0)
+    """AdamW's weight decay in those steps."""
     keep_ranking: bool = True
     """Go on training on the noise ranking beside the scores, as far as it agrees with them."""
     later_weight: float = Field(0.0, ge=0)
@@ -73,7 +75,7 @@ def follow(
         return
     first = run.keep("first", lambda: copy.deepcopy(model).eval())
     optimizer = run.keep(
-        "optimizer", lambda: torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+        "optimizer", lambda: torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=config.judged_decay)
     )
     weight, rng = noise_weight(first, judged, run.rng) if ranked and config.keep_ranking else 0.0, run.rng
     run.log(noise_weight=weight)

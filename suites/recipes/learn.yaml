@@ -12,9 +12,12 @@ methods:
   drasrl:
     # The paper's weight decay leaves the reward nearly linear, which suits "faster is better" and little else.
     # Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
+    # A few answers fit many rewards. Their strong decay picks a simple one, whose peak is where the answers put it.
     vectors:
-      reward: {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous}
+      reward:
+        {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous, judged_decay: 3}
     # A critic sees one step, so a reward of five is noise to it. Without actions, a few answers have less to overfit.
     # Once those are fitted, only the noise ranking would still move the reward, and on a robot arm it misleads.
     off_policy:
-      reward: {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10}
+      reward:
+        {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10, judged_decay: 0.1}

@@ -49,6 +49,14 @@ def test_each_layer_wins_over_those_before():
     )
 
 
+def test_a_method_starts_from_the_one_that_it_extends_even_if_that_is_dropped():
+    write("base.yaml", "envs: {Pendulum-v1: }\nmethods: {A: {reward: {context: 2, width: 3}}}")
+    variants = "{A: false, B: {extends: A, reward: {context: 4}}, C: {extends: B, reward: {queue: 5}}}"
+    write("s.yaml", f"extends: base.yaml\nmethods: {variants}")
+    rewards = [cell.setup.settings["reward"] for cell in cells("s.yaml")]
+    assert [(one["context"], one["width"], one["queue"]) for one in rewards] == [(4, 3, 8), (4, 3, 5)]
+
+
 def test_a_key_outside_a_method_reaches_the_plugins_that_declare_it():
     suite = str(write("s.yaml", MINIMAL + "  B:\n    reward: {learner: drex}\n"))
     first, second = (cell.setup.settings["reward"] for cell in cells(suite, "reward.context=7", "reward.min_gap=0.5"))
@@ -169,6 +177,7 @@ def test_infinity_and_numbers_as_keys_reach_an_environment_and_its_stored_settin
         (MINIMAL + "demos: {path: s.yaml}", "demonstrations are read from .npz"),
         (MINIMAL + "extends: s.yaml", "circle"),
         (MINIMAL + "extends: quik", "s.yaml:6: there is no suite 'quik'. Did you mean 'quick'?"),
+        (MINIMAL + "  B: {extends: C}\n  C:", "s.yaml:6: there is no method 'C' before 'B'"),
         (MINIMAL + "plugins: [gone.py]", "s.yaml:6: there is no plugin file"),
         (MINIMAL + "  a:", "s.yaml:6: 'a' and 'A' would share a folder"),
         (MINIMAL + "    envs: {Pendulum: }", "Did you mean 'Pendulum-v1'?"),
