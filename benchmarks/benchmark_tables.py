@@ -94,12 +94,13 @@ def _planted() -> list[list[str]]:
 
 
 def _atari_games() -> list[list[str]]:
-    rows = [["Game", "The paper's demonstrations", "Ours", "Unseen games", "The best of those"]]
+    rows = [["Game", "The paper's demonstrations", "Ours", "The best held action", "Unseen games", "The best of those"]]
     for file in sorted(bundled("suites/demos/atari").glob("*-v5.npz")):
         with np.load(file) as demos, np.load(file.with_stem(f"{file.stem}-unseen")) as unseen:
             ours, later = demos["rewards"].sum() / len(demos["episode_lengths"]), unseen["episode_returns"]
         theirs = quote(f"ALE/{file.stem}", "Demonstrations", "return").mean
-        rows.append([short_name(file.stem), figure(theirs), figure(ours), str(len(later)), figure(later.max())])
+        held = max(_load("atari-held")[game := short_name(file.stem)])
+        rows.append([game, *map(figure, (theirs, ours, held)), str(len(later)), figure(later.max())])
     return rows
 
 

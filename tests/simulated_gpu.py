@@ -76,13 +76,14 @@ def simulated_gpu():
         "device_count": 1,
         "current_device": 0,
         "get_device_name": "a simulated GPU",
-        "get_rng_state": torch.zeros(1),
         "is_bf16_supported": False,
         "is_current_stream_capturing": False,
         "set_device": None,
-        "set_rng_state": None,
     }
+    generator = torch.Generator()  # only its state is kept: tensors are drawn from the CPU's
     with ExitStack() as stack:
+        stack.enter_context(patch.object(torch.cuda, "get_rng_state", lambda *_: generator.get_state()))
+        stack.enter_context(patch.object(torch.cuda, "set_rng_state", lambda state, *_: generator.set_state(state)))
         for name, answer in answers.items():
             stack.enter_context(patch.object(torch.cuda, name, lambda *_, answer=answer, **__: answer))
         stack.enter_context(patch("drasrl_bench.runner.devices.sleep_while_waiting"))

@@ -19,6 +19,7 @@ from drasrl_bench.runner.result_files import finish
 from drasrl_bench.runner.store import Store
 from drasrl_bench.suite.cells import expand
 from drasrl_bench.suite.loading import load_suite
+from drasrl_bench.training import stage_run
 from drasrl_bench.training.stage_run import Observer
 
 ROOT = Path(__file__).parents[1]
@@ -114,3 +115,15 @@ def made_up_result(method="A", seed=0, returns=(1.0,), env="Env-v0", steps=1000,
     result = Result(env=env, method=method, seed=seed, returns=returns, **(usual | fields))
     write(result_path(Path(out), result.suite, env, method, seed), encoded(result).decode())
     return result
+
+
+def interrupt_rl(monkeypatch, when):
+    """As Ctrl-C does, just after each checkpoint of a policy for whose steps `when` is true."""
+    save = stage_run.save_state
+
+    def save_and_stop(path, state):
+        save(path, state)
+        if path.parent.name.startswith("policy") and when(state["done"]):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(stage_run, "save_state", save_and_stop)

@@ -1,5 +1,7 @@
 """On a GPU or, where there is none, on `simulated_gpu`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -117,6 +119,19 @@ def test_a_checkpoint_of_the_cpu_does_not_resume_on_a_gpu_unannounced(tmp_path):
     first.advance(5)
     second = StageRun(np.random.default_rng(0), gpu_run().machine, checkpoint=first.checkpoint)
     assert second.resume({}) == 5 and "not exactly" in second.logbook.warnings[0]
+
+
+def test_a_checkpoint_restores_the_generator_of_the_gpu(tmp_path):
+    machine = replace(gpu_run().machine, checkpoint_seconds=0)
+    first, second = (StageRun(np.random.default_rng(0), machine, checkpoint=tmp_path / "checkpoint") for _ in range(2))
+    first.resume({})
+    first.advance(5)
+    saved = torch.cuda.get_rng_state(DEVICE)
+    other = saved.clone()
+    other[0] += 1  # the seed's first byte
+    torch.cuda.set_rng_state(other, DEVICE)
+    assert not torch.equal(torch.cuda.get_rng_state(DEVICE), saved)
+    assert second.resume({}) == 5 and torch.equal(torch.cuda.get_rng_state(DEVICE), saved)
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,9 @@ def test_after_the_verdict_worse_the_policy_is_the_clone():
     learned = drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="out", set=[*SMALL, *more, *BOLD], debug=True)
     assert learned.verdict == "worse" and true_return(learned.policy) == true_return(learned.clone)
     assert "the clone" in Path("out/summary.md").read_text()
+    unscored = [*SMALL, *more, *BOLD, "evaluation.clone=false"]
+    alone = drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="alone", set=unscored, debug=True)
+    assert alone.verdict == "unknown" and true_return(alone.policy) < true_return(learned.clone)
     drasrl_bench.learn(env=toy.ID, demos=pushing(-0.4), out="cautious", set=[*SMALL, *more], debug=True)
     bold, cautious = (
         true_return(learned.clone) - drasrl_bench.load_results(out)["return"][0] for out in ("out", "cautious")

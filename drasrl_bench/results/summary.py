@@ -83,7 +83,8 @@ def _line(name: str, played: Played, rewarded: bool) -> Line:
     )
 
 
-def _comparison(result: Result) -> Comparison | None:
+def stated_verdict(result: Result) -> Comparison | None:
+    """There is one only where the clone was scored as the policy was."""
     return verdict_of(result) if result.setting("evaluation.clone") else None
 
 
@@ -110,7 +111,7 @@ def _in_words(found: Comparison, result: Result, whose: str = "") -> str:
 
 def verdict_in_words(result: Result) -> str:
     """Empty for a job that does not evaluate its clone."""
-    return _in_words(found, result) if (found := _comparison(result)) else ""
+    return _in_words(found, result) if (found := stated_verdict(result)) else ""
 
 
 def _advice(result: Result) -> str:
@@ -172,7 +173,7 @@ def summarize(results: Sequence[Result]) -> Summary:
         rows += [_line(f"Clone{suffix}", result.clone, rewarded)] if result.clone else []
         rows.append(_line(f"Policy{suffix}", result.played, rewarded))
     verdict = []
-    if found := _comparison(first):
+    if found := stated_verdict(first):
         then = " So policy.safetensors is the clone, and load_policy gives that." * found.behind
         verdict = [_in_words(found, first, f" of seed {first.seed}" if len(results) > 1 else "") + then]
         verdict += [] if found.verdict == "better" else [_advice(first)]

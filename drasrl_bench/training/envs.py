@@ -142,9 +142,10 @@ class RewardedEnv(PlainEnv):
             self.stored.forget_rewards()
             self._uncollected = self.replays == "relabelled"
 
-    def relabelled(self) -> np.ndarray | None:
+    def take_change(self) -> bool:
+        """Whether the reward has changed since a backend that relabels last asked."""
         changed, self._uncollected = self._uncollected, False
-        return self.stored.rewards(np.arange(len(self.stored))).reshape(-1, self.count) if changed else None
+        return changed
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -177,6 +178,7 @@ class BackendEnv(TrainingEnv):
 
     def __init__(self, env: RewardedEnv) -> None:
         self.spaces, self.count, self._env, self.took_cloning = env.spaces, env.count, env, False
+        self._stored = env.stored
 
     @property
     def observations(self) -> np.ndarray:
@@ -194,7 +196,7 @@ class BackendEnv(TrainingEnv):
     def replay(self) -> Replay:
         if self._env.replays != "stored":
             raise JobError('The backend reads env.replay without asking for it. Set its `replay` to "stored".')
-        return self._env.stored
+        return self._stored
 
     @property
     def cloning(self) -> CloningPenalty | None:
@@ -208,4 +210,6 @@ class BackendEnv(TrainingEnv):
         return self._env.rewards()
 
     def relabelled(self) -> np.ndarray | None:
-        return self._env.relabelled()
+        if not self._env.take_change():
+            return None
+        return self._stored.rewards(np.arange(len(self._stored))).reshape(-1, self.count)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from drasrl_bench.api import Policy, Replay, TrainingEnv, Transition
+from drasrl_bench.api import Policy, Transition
 from drasrl_bench.base import JobError
 from drasrl_bench.envs.spaces import Spaces, blank
 from drasrl_bench.episodes.chunks import Unrolled
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.training.clones import ChunkClone
-from drasrl_bench.training.envs import RewardedEnv
+from drasrl_bench.training.envs import BackendEnv, RewardedEnv
 from drasrl_bench.training.replay import StoredSteps
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 
@@ -62,37 +62,22 @@ class StoredChunks(StoredSteps):
         return (self._steps.rewards(parts) * counted).mean(axis=-1)
 
 
-class ShiftEnv(TrainingEnv):
+class ShiftEnv(BackendEnv):
     """A step's reward is the mean over its chunk, with 0 after an episode's end.
 
     Where an episode ends within a chunk, the clone alone begins the next until the other environments are done.
     """
 
     def __init__(self, env: RewardedEnv, policy: Shifted) -> None:
-        self.spaces, self.count, self._env, self._policy = policy.shift.spaces, env.count, env, policy
+        super().__init__(env)
+        self.spaces, self._policy = policy.shift.spaces, policy
         self._stored = StoredChunks(self.spaces, env.stored, env.count, policy.chunk)
         self._pending: list[tuple[np.ndarray, ...]] = []
-
-    @property
-    def observations(self) -> np.ndarray:
-        return self._env.observations
-
-    @property
-    def observation_tensor(self) -> Tensor:
-        return self._env.observation_tensor
 
     @property
     def episodes(self) -> dict[str, Episodes]:
         """None, since no recorded episode was played by shifts."""
         return {}
-
-    @property
-    def replay(self) -> Replay:
-        return self._stored
-
-    @property
-    def cloning(self) -> None:
-        return None
 
     def step(self, actions: np.ndarray) -> Transition:
         before, shifts, ended = self.observations, self.spaces.clip(actions), np.zeros(self.count, dtype=bool)
@@ -117,11 +102,6 @@ class ShiftEnv(TrainingEnv):
         if self._env.replays in ("stored", "relabelled"):
             self._stored.add(before, shifts, reached, terminated, ended, rewards)
         return rewards
-
-    def relabelled(self) -> np.ndarray | None:
-        if self._env.relabelled() is None:
-            return None
-        return self._stored.rewards(np.arange(len(self._stored))).reshape(-1, self.count)
 
     def state_dict(self) -> dict[str, Any]:
         return self._stored.state_dict()

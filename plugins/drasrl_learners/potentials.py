@@ -27,6 +27,10 @@ class OrderSettings(Settings):
     """The largest such gap."""
     order_pairs: int = Field(64, ge=2)
     """Such pairs in an update: half from the demonstrations, and half from the better of two ranked episodes."""
+    still_weight: float = Field(0.0, ge=0)
+    """Beside the temporal-order loss, the weight of one that keeps the potential flat while the agent does nothing."""
+    level_weight: float = Field(0.0, ge=0)
+    """And the weight of one by which, at the same time into two episodes, the less noisy one is higher."""
 
 
 class PotentialSettings(OrderSettings):
@@ -97,7 +101,16 @@ def _later_and_earlier(
 def order_loss(
     potential: RewardModel, demos: Episodes, ranked: Episodes, config: OrderSettings, rng: np.random.Generator
 ) -> Tensor:
+    """Later is higher. Alone, that pays for what advances by itself, so two more terms ask what the agent has done."""
     half = config.order_pairs // 2
     sources = (demos, rng.integers(len(demos), size=half)), (ranked, ranked_pairs(ranked, half, rng)[0])
     values = [potential.rewards(some, _later_and_earlier(some, chosen, config, rng)) for some, chosen in sources]
-    return bradley_terry(*torch.cat(values, dim=1))
+    loss = bradley_terry(*torch.cat(values, dim=1))
+    if config.still_weight and ranked.still is not None and ranked.still.any():
+        steps = _later_and_earlier(ranked, rng.choice(np.flatnonzero(ranked.still), half), config, rng)
+        loss = loss + config.still_weight * potential.rewards(ranked, steps).diff(dim=0).square().mean()
+    if config.level_weight:
+        pairs = np.stack(ranked_pairs(ranked, half, rng))
+        steps = ranked.starts[pairs] + rng.integers(ranked.lengths[pairs].min(axis=0))
+        loss = loss + config.level_weight * bradley_terry(*potential.rewards(ranked, steps))
+    return loss

@@ -9,7 +9,7 @@ from drasrl_backends.sac.sampling import Sampler, n_step_returns
 from drasrl_bench.api import Episodes
 from drasrl_bench.training import stage_run
 from drasrl_bench.training.replay import StoredSteps
-from support import environment, run_here, tiny_suite
+from support import environment, interrupt_rl, run_here, tiny_suite
 
 SMALL = "{backend: sac, steps: 256, hidden: [16], batch_size: 16, warm_up_steps: 32, warm_up_updates: 4}"
 
@@ -58,14 +58,8 @@ def test_its_batches_hold_the_demonstrations_with_their_learned_rewards(monkeypa
 def test_a_job_that_was_stopped_between_rounds_resumes_to_the_same_bits(monkeypatch):
     method = f"{{policy: {SMALL}, reward: {{learner: airl, batch_size: 16, updates: 2}}}}"
     suite = tiny_suite(f"envs: {{Cart: false, Hopper-v5: }}\nunseen: false\nmethods: {{DRASRL: {method}}}")
-    expected, save = run_here(suite, out="calm")["DRASRL"], stage_run.save_state
-
-    def save_and_stop(path, state):
-        save(path, state)
-        if path.parent.name.startswith("policy") and state["done"] in (128, 256):
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(stage_run, "save_state", save_and_stop)
+    expected = run_here(suite, out="calm")["DRASRL"]
+    interrupt_rl(monkeypatch, lambda done: done in (128, 256))
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             run_here(suite, "compute.checkpoint_seconds=0")

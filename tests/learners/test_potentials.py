@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import ShapingSettings
 from drasrl_bench.training.stage_run import PluginRun, StageRun
 from drasrl_learners import DRASRL, DREX, Progress
-from drasrl_learners.potentials import Rises
+from drasrl_learners.potentials import OrderSettings, Rises, order_loss
 from support import environment
 
 SPACES = environment(discrete=True).spaces
@@ -70,6 +72,35 @@ def test_a_potential_pays_at_the_moments_that_score(learner, settings):
     learner.fit(model, LearnerData(learner.needs, **sources), run)
     rewards = model.eval().label(played)
     assert np.corrcoef(rewards, points.ravel())[0, 1] > 0.5 and rewards.mean() == pytest.approx(0.03, rel=0.05)
+
+
+def test_order_alone_pays_for_waiting_and_with_the_still_term_it_does_not():
+    """The first value counts the points so far, and the second is a clock. The last episodes do nothing."""
+    rng, levels = np.random.default_rng(0), np.repeat([0.0, 0.5, 1.0], 6)
+    counted = np.pad((rng.random((18, 80)) < 0.1 - 0.1 * levels[:, None]).cumsum(axis=1), ((0, 0), (1, 0)))
+    states = np.stack([counted, np.broadcast_to(np.arange(81), counted.shape)], axis=2)
+    played = replace(episodes_of(states, levels), still=levels == 1)
+
+    def pay_for_waiting(**settings):
+        torch.manual_seed(0)
+        learner = Progress(Progress.Config(updates=200, least_gap=5, most_gap=30, learning_rate=3e-3, **settings))
+        data = LearnerData(learner.needs, demos=lambda: played.first(6), ranked=lambda: played)
+        learner.fit(model := learner.build(SPACES), data, PluginRun(StageRun(rng)))
+        best, _, waiting = model.eval().label(played).reshape(3, -1).mean(axis=1)
+        return waiting / best
+
+    assert pay_for_waiting(still_weight=10) < 0.1 and pay_for_waiting() > 0.5
+
+
+def test_the_level_term_compares_two_episodes_at_one_time():
+    """The potential is the time, and 2 more where there is no noise. So every such pair differs by 2."""
+    clock = np.arange(21.0)[:, None] * [1, 0]
+    played = episodes_of([clock + 2, clock], np.array([0.0, 1.0]))
+    losses = [
+        order_loss(FirstValue(1), played, played, OrderSettings(level_weight=weight), np.random.default_rng(0)).item()
+        for weight in (0, 3)
+    ]
+    assert losses[1] - losses[0] == pytest.approx(3 * np.log(1 + np.exp(-2)))
 
 
 @pytest.mark.parametrize(("rewards", "squashed"), [([0, 0, 1.5], False), ([-1, 0, 1], True), ([0.2, 0.3], True)])

@@ -15,7 +15,7 @@ import torch
 from drasrl_bench.runner import devices
 from drasrl_bench.runner.failures import explain
 from drasrl_bench.training.stage_run import Observer
-from support import run_here, start, tiny_suite, wait_until, write
+from support import interrupt_rl, run_here, start, tiny_suite, wait_until, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses POSIX signals and /dev/full")
 
@@ -137,8 +137,6 @@ class Notes(Observer):
 
 
 def test_atari_goes_on_from_its_checkpoint(monkeypatch):
-    from drasrl_bench.training import stage_run as run
-
     suite = tiny_suite(
         """
         envs: {Cart: false, ALE/Pong-v5: {kwargs: {max_episode_steps: 20}}}
@@ -153,14 +151,8 @@ def test_atari_goes_on_from_its_checkpoint(monkeypatch):
         unseen: false
         """
     )
-    save, observer = run.save_state, Notes()
-
-    def save_and_stop(path, state):
-        save(path, state)
-        if state["done"] == 32:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(run, "save_state", save_and_stop)
+    observer = Notes()
+    interrupt_rl(monkeypatch, lambda done: done == 32)
     with pytest.raises(KeyboardInterrupt):
         run_here(suite)
     result = run_here(suite, observer=observer)["DRASRL"]

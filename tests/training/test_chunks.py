@@ -14,9 +14,9 @@ from drasrl_bench.commands.trained_folder import TrainedFolder
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.chunks import chunks_from, suitable_chunk
 from drasrl_bench.episodes.collect import play
-from drasrl_bench.training import shifting, stage_run
+from drasrl_bench.training import shifting
 from drasrl_bench.training.clones import ChunkClone, CloneSettings
-from support import ROOT, cells, environment, run_here, tiny_suite, write
+from support import ROOT, cells, environment, interrupt_rl, run_here, tiny_suite, write
 
 ARM = '''
 import gymnasium as gym
@@ -162,15 +162,9 @@ def test_every_backend_learns_shifts(arm, backend):
 
 def test_shifts_resume_to_the_same_bits(monkeypatch):
     more = f"action_chunk: 8\nunseen: false\npolicy: {{{SAC}, init: bc, steps: 2048}}"
-    suite, save = tiny_suite(f"envs: {{Cart: false, Hopper-v5: }}\n{more}"), stage_run.save_state
+    suite = tiny_suite(f"envs: {{Cart: false, Hopper-v5: }}\n{more}")
     expected = run_here(suite, out="calm")["DRASRL"]
-
-    def save_and_stop(path, state):
-        save(path, state)
-        if state["done"] == 1024:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(stage_run, "save_state", save_and_stop)
+    interrupt_rl(monkeypatch, lambda done: done == 1024)
     with pytest.raises(KeyboardInterrupt):
         run_here(suite, "compute.checkpoint_seconds=0")
     result = run_here(suite)["DRASRL"]

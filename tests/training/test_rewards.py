@@ -12,7 +12,7 @@ from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench import api
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.curve import ReturnCurve
-from drasrl_bench.training.envs import Problem, RewardedEnv
+from drasrl_bench.training.envs import BackendEnv, Problem, RewardedEnv
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping, ShapingSettings
 from drasrl_bench.training.stage_run import StageRun
@@ -87,7 +87,7 @@ def test_replayed_rewards_are_on_the_scale_of_the_new_ones(replay):
         env.step(np.full((50, 1), 0.5))
         first = env.rewards()
     env.advance(None, 2000)
-    old = env.relabelled() if replay == "relabelled" else env.stored.rewards(np.arange(2000))
+    old = BackendEnv(env).relabelled() if replay == "relabelled" else env.stored.rewards(np.arange(2000))
     env.step(np.full((50, 1), 0.5))
     assert old.size == 2000 and old == pytest.approx(env.rewards()[0, 0]) and old.max() < first.min() / 2
 

@@ -9,14 +9,13 @@ import torch
 from drasrl_backends import SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench import api, load_reward
 from drasrl_bench.base import bundled
-from drasrl_bench.training import stage_run
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem, RewardedEnv
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.rounds import Rounds
 from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun
-from support import environment, plan_of, run_here, tiny_suite, write
+from support import environment, interrupt_rl, plan_of, run_here, tiny_suite, write
 
 TEMPLATE = (bundled("plugins/template") / "my_learner.py").read_text(encoding="utf-8")
 UPDATING = """
@@ -147,14 +146,8 @@ def test_on_mujoco_a_job_stopped_between_rounds_resumes_to_the_same_bits(monkeyp
         unseen: false
         """
     )
-    expected, save = run_here(suite, out="calm")["DRASRL"], stage_run.save_state
-
-    def save_and_stop(path, state):
-        save(path, state)
-        if path.parent.name.startswith("policy") and state["done"] < 512:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(stage_run, "save_state", save_and_stop)
+    expected = run_here(suite, out="calm")["DRASRL"]
+    interrupt_rl(monkeypatch, lambda done: done < 512)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             run_here(suite, "compute.checkpoint_seconds=0")

@@ -10,8 +10,7 @@ from drasrl_bench.base.locks import locked
 from drasrl_bench.base.transactions import publish, recover, require_ours
 from drasrl_bench.results import rendering
 from drasrl_bench.results.files import read_result
-from drasrl_bench.results.summary import Summary, summarize
-from drasrl_bench.results.verdict import verdict_of
+from drasrl_bench.results.summary import Summary, stated_verdict, summarize
 from drasrl_bench.runner.job import Job
 from drasrl_bench.runner.plan import Plan
 from drasrl_bench.runner.status import KEPT, damaged_models
@@ -68,7 +67,7 @@ class OutputFolder:
         self.require_free(Plan(plan.jobs), inputs)
         results = [read_result(job.path) for job in plan.jobs if job.path]
         summary, files = summarize(results), _models(plan.jobs[0])
-        if (found := verdict_of(results[0])) and found.behind:
+        if (found := stated_verdict(results[0])) and found.behind:
             files["policy.safetensors"] = files["clone.safetensors"]
         self.publish(summary, {**files, **inputs, "suite.yaml": suite})
         return summary
