@@ -3,6 +3,7 @@
 from drasrl_bench.api.backend import Backend
 from drasrl_bench.api.judged import Judged
 from drasrl_bench.api.learner import LearnerData, Recent, RewardLearner, Trained, Trainer
+from drasrl_bench.api.linearity import linearity
 from drasrl_bench.api.networks import Encoder, FrameEncoder, Normalizer, StepEncoder, Whitener, mlp, observation_encoder
 from drasrl_bench.api.plugin import hookimpl
 from drasrl_bench.api.plugin_run import Run
@@ -45,6 +46,7 @@ __all__ = [
     "Whitener",
     "bradley_terry",
     "hookimpl",
+    "linearity",
     "mlp",
     "observation_encoder",
     "ranked_pairs",

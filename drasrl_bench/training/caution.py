@@ -5,18 +5,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from drasrl_bench.api import CloningPenalty, Policy
+from drasrl_bench.api import CloningPenalty, Policy, linearity
 from drasrl_bench.base.settings import Paper, Section
 from drasrl_bench.episodes.types import Episodes
-from drasrl_bench.results.statistics import pearson
 from drasrl_bench.training.disagreement import Disagreement
 from drasrl_bench.training.reward import TrainingReward
 
 AUTO_DOUBT, AUTO_TETHER = 1.0, 6.0
 LEAST_DEVIATION = 0.02
-CLEAR_TRENDS, SLACK = (0.8, 0.9), 0.2
-"""As `linear_trend` rises from the one to the other, the tether falls to this share."""
-FOLDS, FITTED_STEPS, RIDGE = 5, 20_000, 0.01
+SLACK = 0.8
+"""The share of the tether that goes where the ranking is linear: it then shows a way to follow beyond the clone."""
 _UNSEEN = "RL finds states outside the ranked episodes, where a learned reward may be high by chance."
 _PREMISE = "Where the noise ranking misleads, RL on the learned reward alone ends far below the clone."
 
@@ -36,27 +34,6 @@ class CautionSettings(Section):
         return doubt, AUTO_TETHER * (not corrected) if self.tether == "auto" else self.tether
 
 
-def linear_trend(ranked: Episodes) -> float:
-    """Pearson's r, over held-out episodes, of the noise level and its linear estimate from their states.
-
-    Near 1, less noise means more of something, such as speed, so there is a direction to follow beyond the clone.
-    """
-    from sklearn.linear_model import Ridge
-    from sklearn.model_selection import PredefinedSplit, cross_val_predict
-    from sklearn.preprocessing import StandardScaler
-
-    noisy = ranked if ranked.still is None else ranked.select(~ranked.still)
-    assert noisy.noise_levels is not None
-    steps = np.arange(0, noisy.step_count, 1 + noisy.step_count // FITTED_STEPS)
-    seen, episodes, counts = np.unique(noisy.episode_of[steps], return_inverse=True, return_counts=True)
-    if len(seen) < 2 * FOLDS:
-        return 0.0
-    states, levels = StandardScaler().fit_transform(noisy.states(steps).astype(float)), noisy.noise_levels[seen]
-    ridge = Ridge(RIDGE * len(steps))
-    estimates = cross_val_predict(ridge, states, levels[episodes], cv=PredefinedSplit(episodes % FOLDS))
-    return pearson(np.bincount(episodes, estimates) / counts, levels) or 0.0
-
-
 def add_caution(
     reward: TrainingReward, weights: tuple[float, float], clone: Policy, ranked: Episodes, rng: np.random.Generator
 ) -> CloningPenalty | None:
@@ -70,5 +47,5 @@ def add_caution(
     reward.disagreement = ensemble.to(reward.model.device) if doubt else None
     usual = float(reward.label(ranked).disagreement.mean())
     reward.shaping = reward.shaping.model_copy(update={"penalty": doubt / scale, "mean_disagreement": usual})
-    tether *= float(np.interp(linear_trend(ranked), CLEAR_TRENDS, (1, SLACK)))
+    tether *= 1 - SLACK * linearity(ranked)
     return CloningPenalty(clone, tether / scale) if tether else None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
 from drasrl_bench.api import (
@@ -17,17 +17,20 @@ from drasrl_bench.api import (
     Spaces,
     Whitener,
     bradley_terry,
+    linearity,
     sample_windows,
 )
 from drasrl_learners.judging import ON_IMAGES, JudgingSettings, follow
 from drasrl_learners.potentials import PotentialSettings, Rises, order_loss, potential_of, rising, set_scale
 from drasrl_learners.transformer import TransformerReward
 
+DECAY = 0.01
 _UNIT = Paper("Eq. 7 gives no scale for features; MoCo, which the paper follows, has unit length.", False, False)
 _LABELS = Paper("Otherwise the distance loss grows with the queues, and drowns the rank loss.", False, False)
 _EFFORT = Paper("Actions show the effort spent, which states do not.", False, True)
 _UNITS = Paper("Observations in very different units train badly, and correlated ones hide their differences.", False)
 _ONE_HEAD = "With one head it is a second linear map after that of the values, so the model can express no more."
+_LINEAR = "The paper's decay leaves the reward nearly linear, which suits only some tasks."
 _SOONER = "Fewer, larger updates take less time."
 
 
@@ -99,10 +102,8 @@ class DRASRL(RewardLearner):
         """The size of a token."""
         learning_rate: Annotated[float, Paper(_SOONER, 1e-4)] = Field(1e-4, gt=0)
         """Adam's learning rate."""
-        weight_decay: Annotated[float, Paper("The paper's decay leaves the reward nearly linear.", 0.01)] = Field(
-            0.01, ge=0
-        )
-        """Adam's weight decay."""
+        weight_decay: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_LINEAR, DECAY)] = DECAY
+        """Adam's weight decay. `auto` is 0.01 on vectors whose ranking is linear, and else 0."""
         output_projection: Annotated[bool, Paper(_ONE_HEAD, True, True)] = False
         """Give the attention its output projection."""
         unit_features: Annotated[bool, _UNIT] = True
@@ -171,9 +172,9 @@ class DRASRL(RewardLearner):
             return sample_windows(ranked, chosen, config.context, run.rng)
 
         queues = np.stack([draw(level, config.queue) for level in levels])
-        optimizer = torch.optim.Adam(
-            model.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True
-        )
+        if (decay := config.weight_decay) == "auto":
+            decay = 0.0 if model.spaces.image_shapes else DECAY * linearity(ranked)
+        optimizer = torch.optim.Adam(model.parameters(), config.learning_rate, weight_decay=decay, fused=True)
         for update in run.track(config.iterations * len(levels)):
             index = update % len(levels)
             new = draw(levels[index], config.batch_size)

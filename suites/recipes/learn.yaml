@@ -15,9 +15,20 @@ methods:
     # A few answers fit many rewards. Their strong decay picks a simple one, whose peak is where the answers put it.
     vectors:
       reward:
-        {standardize: true, weight_decay: 0, learning_rate: 1e-3, iterations: 60, actions: continuous, judged_decay: 3}
+        standardize: true
+        weight_decay: auto
+        learning_rate: 1e-3
+        iterations: 60
+        actions: continuous
+        judged_decay: 3
     # A critic sees one step, so a reward of five is noise to it. Without actions, a few answers have less to overfit.
     # Once those are fitted, only the noise ranking would still move the reward, and on a robot arm it misleads.
     off_policy:
       reward:
-        {standardize: whiten, context: 1, actions: false, keep_ranking: false, later_weight: 10, judged_decay: 0.1}
+        standardize: whiten
+        weight_decay: 0
+        context: 1
+        actions: false
+        keep_ranking: false
+        later_weight: 10
+        judged_decay: 0.1

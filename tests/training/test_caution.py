@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from drasrl_backends import SAC, SB3PPO, SB3SAC, CleanPPO
-from drasrl_bench.api import CloningPenalty, Episodes, Policy, RewardModel
+from drasrl_bench.api import CloningPenalty, Episodes, Policy, RewardModel, linearity
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.caution import add_caution, linear_trend
+from drasrl_bench.training.caution import add_caution
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping, ShapingSettings
@@ -54,23 +54,23 @@ def test_the_penalties_weigh_more_where_noise_leaves_no_mark_on_the_states():
     assert cautious(fall=0)[2].weight > 2 * cautious(fall=1)[2].weight
 
 
-def test_a_trend_is_found_where_noise_moves_the_states_and_not_where_episodes_could_be_memorised():
+def test_a_ranking_is_linear_where_noise_moves_the_states_and_not_where_episodes_could_be_memorised():
     rng, levels = np.random.default_rng(0), np.repeat(np.linspace(0, 1, 10), 4)
     goals = rng.normal(size=(40, 1, 60)).repeat(11, axis=1)  # more values than episodes, and each keeps its own
 
-    def trend(states):
+    def of(states):
         storage, actions = np.concatenate(states, dtype=np.float32), np.zeros((400, 1), np.float32)
-        return linear_trend(Episodes(storage, actions, np.full(40, 10), np.ones(40, bool), 1, levels))
+        return linearity(Episodes(storage, actions, np.full(40, 10), np.ones(40, bool), 1, levels))
 
-    assert trend(goals) < 0.5 < 0.95 < trend(goals[..., :2] + levels[:, None, None] * [0, 30])
+    assert [of(goals), of(0 * goals), of(goals[..., :2] + levels[:, None, None] * [0, 30])] == [0, 0, 1]
 
 
-def test_a_clear_trend_leaves_a_fifth_of_the_tether(monkeypatch):
+def test_a_linear_ranking_leaves_a_fifth_of_the_tether(monkeypatch):
     weights = []
-    for trend in (0.0, 0.8, 0.85, 1.0):
-        monkeypatch.setattr("drasrl_bench.training.caution.linear_trend", lambda ranked, trend=trend: trend)
+    for value in (0.0, 0.5, 1.0):
+        monkeypatch.setattr("drasrl_bench.training.caution.linearity", lambda ranked, value=value: value)
         weights.append(cautious()[2].weight)
-    assert np.divide(weights, weights[0]) == pytest.approx([1, 1, 0.6, 0.2])
+    assert np.divide(weights, weights[0]) == pytest.approx([1, 0.6, 0.2])
 
 
 def test_a_sigmoid_and_a_negative_offset_leave_the_reward_below_the_mean_its_order():
