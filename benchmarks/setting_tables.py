@@ -74,9 +74,13 @@ def _departures(settings: Sequence[Setting]) -> str:
             values = [shown(paper.mujoco)] * (paper.mujoco is not None)
             if paper.atari not in (None, paper.mujoco):
                 values.append(f"(Atari: {shown(paper.atari)})")
-            by_reason[paper.reason].setdefault(one.name, " ".join(values))
+            owners = sorted(
+                {f"`{other.plugin}`" for other in settings if (other.name, other.paper) == (one.name, paper)}
+            )
+            whose = f" ({', '.join(owners)})" if one.name.startswith("reward.") else ""
+            by_reason[paper.reason].setdefault(f"`{one.name}`{whose}", " ".join(values))
     rows = [
-        ["; ".join(f"`{name}` {value}" for name, value in values.items()), reason.removesuffix(".")]
+        ["; ".join(f"{name} {value}" for name, value in values.items()), reason.removesuffix(".")]
         for reason, values in by_reason.items()
     ]
     return _table(["Setting, and the papers' value", "Reason to depart"], rows)

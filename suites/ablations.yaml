@@ -13,8 +13,7 @@ methods:
   drasrl-ranking:
     extends: drasrl-scores
     only: &two [Meta-World/door-open-v3, Meta-World/hammer-v3]
-    off_policy:
-      reward: {keep_ranking: true}
+    reward: {keep_ranking: true}
   drasrl-scores:
     only: *two
     sweep: {feedback.answers: [20, 40]}

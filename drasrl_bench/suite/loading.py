@@ -110,6 +110,23 @@ def spelled_out(entries: Located) -> Located:
     return entries
 
 
+def _inherited(parent: Located, method: Located) -> Located:
+    """Without its sweep, and without what its inner layers would lay over the settings of `method`."""
+
+    def yielding(layer: Located) -> Located:
+        kept = Located().take(layer)
+        for name in layer.keys() & SECTIONS:
+            kept[name] = layer.section(name).only(layer.section(name).keys() - method.section(name).keys())
+        return kept
+
+    inherited, by_env = parent.only(parent.keys() - {"sweep"}), parent.section("envs")
+    inherited |= {kind: yielding(parent.section(kind)) for kind in KINDS if kind in parent}
+    if by_env:
+        inherited["envs"] = Located().take(by_env)
+        inherited["envs"] |= {env: yielding(by_env.section(env)) for env in by_env}
+    return inherited
+
+
 def _with_variants(entries: Located, base: Located) -> Located:
     """Lays each method that `extends` another over that one: an earlier one, or one of the suite `base`."""
     methods, known = entries.section("methods"), Located().take(base.section("methods"))
@@ -118,8 +135,8 @@ def _with_variants(entries: Located, base: Located) -> Located:
             parent, place = str(method.pop("extends")), method.places.pop("extends")
             if known.get(parent, False) is False:
                 hint = suggest(parent, [other for other in known if known[other] is not False])
-                raise InputError(f"{place}: there is no method '{parent}' before '{name}'. {hint}")
-            methods[name] = method.over(known.section(parent))
+                raise InputError(f"{place}: there is no method '{parent}' before '{name}', or it was dropped. {hint}")
+            methods[name] = method.over(_inherited(known.section(parent), method))
         if method is not False:
             known = methods.only([name]).over(known)
     return entries
@@ -189,7 +206,7 @@ def _methods(name: str, entries: Located, place: Place, env_names: Sequence[str]
     if sweeps.size(sweep) > room:
         raise InputError(f"{place}: with '{name}' the suite has more than {MAX_JOBS:,} jobs, the limit.")
     return [
-        MethodEntry(name + suffix, name, place, entries, swept, baseline, only if "only" in entries else None)
+        MethodEntry(name + suffix, name, place, entries, swept, baseline, None if entries.get("only") is None else only)
         for suffix, swept in sweeps.variants(sweep)
     ]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from drasrl_bench.api import CloningPenalty, Policy, linearity
+from drasrl_bench.api import CloningPenalty, Policy
 from drasrl_bench.base.settings import Paper, Section
 from drasrl_bench.episodes.types import Episodes
 from drasrl_bench.training.disagreement import Disagreement
@@ -27,11 +27,12 @@ class CautionSettings(Section):
     doubt: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_UNSEEN, 0.0)] = 0.0
     """The weight of an ensemble-disagreement penalty on states. `auto` is 1 if noise is the only signal, else 0."""
     tether: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_PREMISE, 0.0)] = 0.0
-    """The weight of a behaviour-cloning penalty in RL's loss. `auto` is 6 if noise is the only signal, else 0."""
+    """The weight of a behaviour-cloning penalty in RL's loss. Where `auto` is on, it is 6, or 1.2 by `linearity`."""
 
-    def weights(self, corrected: bool) -> tuple[float, float]:
+    def weights(self, corrected: bool, linearity: float = 0.0) -> tuple[float, float]:
         doubt = AUTO_DOUBT * (not corrected) if self.doubt == "auto" else self.doubt
-        return doubt, AUTO_TETHER * (not corrected) if self.tether == "auto" else self.tether
+        tether = AUTO_TETHER * (1 - SLACK * linearity) * (not corrected) if self.tether == "auto" else self.tether
+        return doubt, tether
 
 
 def add_caution(
@@ -47,5 +48,4 @@ def add_caution(
     reward.disagreement = ensemble.to(reward.model.device) if doubt else None
     usual = float(reward.label(ranked).disagreement.mean())
     reward.shaping = reward.shaping.model_copy(update={"penalty": doubt / scale, "mean_disagreement": usual})
-    tether *= 1 - SLACK * linearity(ranked)
     return CloningPenalty(clone, tether / scale) if tether else None

@@ -103,7 +103,7 @@ class DRASRL(RewardLearner):
         learning_rate: Annotated[float, Paper(_SOONER, 1e-4)] = Field(1e-4, gt=0)
         """Adam's learning rate."""
         weight_decay: Annotated[Literal["auto"] | NonNegativeFloat, Paper(_LINEAR, DECAY)] = DECAY
-        """Adam's weight decay. `auto` is 0.01 on vectors whose ranking is linear, and else 0."""
+        """Adam's weight decay. `auto` is 0.01 times the ranking's `linearity`."""
         output_projection: Annotated[bool, Paper(_ONE_HEAD, True, True)] = False
         """Give the attention its output projection."""
         unit_features: Annotated[bool, _UNIT] = True
@@ -173,7 +173,8 @@ class DRASRL(RewardLearner):
 
         queues = np.stack([draw(level, config.queue) for level in levels])
         if (decay := config.weight_decay) == "auto":
-            decay = 0.0 if model.spaces.image_shapes else DECAY * linearity(ranked)
+            run.log(linearity=(linear := linearity(ranked)))
+            decay = DECAY * linear
         optimizer = torch.optim.Adam(model.parameters(), config.learning_rate, weight_decay=decay, fused=True)
         for update in run.track(config.iterations * len(levels)):
             index = update % len(levels)

@@ -28,9 +28,9 @@ class OrderSettings(Settings):
     order_pairs: int = Field(64, ge=2)
     """Such pairs in an update: half from the demonstrations, and half from the better of two ranked episodes."""
     still_weight: float = Field(0.0, ge=0)
-    """Beside the temporal-order loss, the weight of one that keeps the potential flat while the agent does nothing."""
+    """Within the temporal-order loss, a term that keeps the potential flat through idle and held episodes."""
     level_weight: float = Field(0.0, ge=0)
-    """And the weight of one by which, at the same time into two episodes, the less noisy one is higher."""
+    """Within that loss, a term that ranks the less noisy of two episodes higher at the same step."""
 
 
 class PotentialSettings(OrderSettings):

@@ -10,7 +10,7 @@ caution: {doubt: auto, tether: auto}
 evaluation: {deterministic: true, episodes: 50, clone: true}
 methods:
   drasrl:
-    # The paper's weight decay leaves the reward nearly linear, which suits "faster is better" and little else.
+    # The paper's weight decay leaves the reward nearly linear, which suits "faster is better". `auto` looks for that.
     # Continuous actions show it the effort spent; a discrete one that it favours would just be repeated.
     # A few answers fit many rewards. Their strong decay picks a simple one, whose peak is where the answers put it.
     vectors:

@@ -57,6 +57,15 @@ def test_a_method_starts_from_the_one_that_it_extends_even_if_that_is_dropped():
     assert [(one["context"], one["width"], one["queue"]) for one in rewards] == [(4, 3, 8), (4, 3, 5)]
 
 
+def test_a_variants_own_settings_win_over_all_that_it_inherits():
+    inner = "vectors: {reward: {context: 2, width: 3}}, envs: {Pendulum-v1: {reward: {queue: 4, iterations: 5}}}"
+    parent = f"{{{inner}, only: [], sweep: {{reward.batch_size: [1, 2]}}}}"
+    variant = "{extends: A, only: null, reward: {context: 6, queue: 7}}"
+    (cell,) = cells(str(write("s.yaml", f"envs: {{Pendulum-v1: }}\nmethods: {{A: {parent}, B: {variant}}}")))
+    keys = "context", "width", "queue", "iterations", "batch_size"
+    assert [cell.setup.settings["reward"][key] for key in keys] == [6, 3, 7, 5, 64]
+
+
 def test_a_key_outside_a_method_reaches_the_plugins_that_declare_it():
     suite = str(write("s.yaml", MINIMAL + "  B:\n    reward: {learner: drex}\n"))
     first, second = (cell.setup.settings["reward"] for cell in cells(suite, "reward.context=7", "reward.min_gap=0.5"))

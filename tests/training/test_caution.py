@@ -5,7 +5,7 @@ import torch
 from drasrl_backends import SAC, SB3PPO, SB3SAC, CleanPPO
 from drasrl_bench.api import CloningPenalty, Episodes, Policy, RewardModel, linearity
 from drasrl_bench.training.agent import train_agent
-from drasrl_bench.training.caution import add_caution
+from drasrl_bench.training.caution import CautionSettings, add_caution
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.reward import TrainingReward
 from drasrl_bench.training.shaping import Shaping, ShapingSettings
@@ -63,14 +63,13 @@ def test_a_ranking_is_linear_where_noise_moves_the_states_and_not_where_episodes
         return linearity(Episodes(storage, actions, np.full(40, 10), np.ones(40, bool), 1, levels))
 
     assert [of(goals), of(0 * goals), of(goals[..., :2] + levels[:, None, None] * [0, 30])] == [0, 0, 1]
+    assert of(levels[:, None, None] * np.ones((11, 600))) == of(levels[:, None, None, None] * np.ones((11, 8, 8))) == 0
 
 
-def test_a_linear_ranking_leaves_a_fifth_of_the_tether(monkeypatch):
-    weights = []
-    for value in (0.0, 0.5, 1.0):
-        monkeypatch.setattr("drasrl_bench.training.caution.linearity", lambda ranked, value=value: value)
-        weights.append(cautious()[2].weight)
-    assert np.divide(weights, weights[0]) == pytest.approx([1, 0.6, 0.2])
+def test_a_linear_ranking_leaves_a_fifth_of_the_automatic_tether_and_all_of_a_number():
+    auto, given = CautionSettings(tether="auto"), CautionSettings(tether=6)
+    assert [auto.weights(False, linear)[1] for linear in (0, 0.5, 1)] == pytest.approx([6, 3.6, 1.2])
+    assert given.weights(False, 1) == (0, 6)
 
 
 def test_a_sigmoid_and_a_negative_offset_leave_the_reward_below_the_mean_its_order():

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from drasrl_bench.api import Backend, Policy, RewardModel
+from drasrl_bench.api import Backend, Policy, RewardModel, linearity
 from drasrl_bench.base import InputError, JobError
 from drasrl_bench.episodes import npz
 from drasrl_bench.episodes.types import Recording
@@ -140,9 +140,10 @@ class PolicyStage(Stage):
         settings, ranked = self.shaping.steady() if any(weights) else self.shaping, self.ranked
         reward = TrainingReward(model, task.environment.spaces, self.reward.shaping(settings, ranked))
         problem = Problem(task.environment, reward)
-        if self.clone and any(weights):
-            clone = task.load(self.clone.policy, run)
-            cloning = add_caution(reward, weights, clone, ranked.episodes(), task.rng("doubt"))
+        if self.caution and self.clone and any(weights):
+            clone, episodes = task.load(self.clone.policy, run), ranked.episodes()
+            PluginRun(run).log(linearity=(linear := linearity(episodes)))
+            cloning = add_caution(reward, self.caution.weights(corrected, linear), clone, episodes, task.rng("doubt"))
             problem = replace(problem, cloning=cloning)
         if self.learner and self.demos:
             sources = learner_sources(task, self.demos, ranked)
