@@ -93,7 +93,7 @@ class GymEnvironment(Environment):
             self.version = f"gymnasium {version('gymnasium')}"
             if (home := type(env.unwrapped).__module__).startswith("metaworld."):
                 self.version += f", metaworld {version('metaworld')}"
-            self.known_to_be_cheap = home.startswith(("gymnasium.", "drasrl_bench."))
+            self.known_to_be_cheap = home.startswith(("gymnasium.", "drasrl_bench.envs.goal"))
             if home.startswith(("gymnasium.envs.mujoco", "metaworld.")):
                 self.version += f", mujoco {version('mujoco')}"
         limit = spec.kwargs.get("max_episode_steps", self._registered.max_episode_steps)

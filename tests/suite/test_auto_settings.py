@@ -1,6 +1,6 @@
 import pytest
 
-from drasrl_bench.commands.learn.recipe import suite_for
+from drasrl_bench.commands.learn.recipe import learn_recipe, suite_for
 from drasrl_bench.envs import toy
 from drasrl_bench.plugins.registry import Registry
 from drasrl_bench.suite.cells import expand
@@ -29,6 +29,7 @@ def settings_of(env, *assignments, learner="drasrl"):
         (toy.ID, [], "ssrr", PPO),
         ("Pendulum-v1", [], "drasrl", PPO),
         ("Pendulum-v1", ["policy.backend=sac"], "drasrl", SAC),
+        ("drasrl_bench.envs.goal:Puck-v0", [], "drasrl", PPO),
         ("Hopper-v5", [], "drasrl", PPO),
     ],
 )
@@ -40,9 +41,9 @@ def test_the_backend_and_budget_of_learn(env, assignments, learner, chosen):
 
 @pytest.mark.parametrize("suite", ["manipulation", "pusht"])
 def test_these_suites_have_the_learner_of_learn(suite):
-    own = settings_of(toy.ID)["reward"]
-    judged = [method.entries["reward"] for method in load_suite(suite).methods if "feedback" in method.entries]
-    assert judged and all(own == own | theirs and len(theirs) == 8 for theirs in judged)
+    own = learn_recipe()["methods"]["drasrl"]
+    judged = [method.entries for method in load_suite(suite).methods if "feedback" in method.entries]
+    assert judged and all(theirs.only(theirs.keys() - {"feedback", "only"}) == own for theirs in judged)
 
 
 def test_the_budget_of_sac_counts_chunks_up_to_that_of_ppo():
