@@ -39,7 +39,7 @@ class Metric:
     """What it is, as a caption says it."""
     of: Callable[[Result], float | None]
     fraction: bool
-    """It lies within ±1, and is shown with three decimals."""
+    """It is of the order of 1, and is shown with three decimals."""
     ranked: bool
     """More is better."""
 
@@ -138,6 +138,11 @@ def feature_order(result: Result) -> float | None:
     if not (result.quality and (points := result.quality.embedding)):
         return None
     return statistics.neighbour_correlation(list(zip(points.x, points.y, strict=True)), points.point_levels)
+
+
+@metric("Idle pay", "shaped return of doing nothing, as a share of a demonstration's", fraction=True, ranked=False)
+def idle_pay(result: Result) -> float | None:
+    return getattr(result.quality, "idle_pay", None)
 
 
 @metric("Episode length", "episode length", ranked=False)

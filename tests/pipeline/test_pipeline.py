@@ -45,6 +45,12 @@ def test_the_whole_pipeline_recovers_a_known_reward_and_beats_its_demonstrations
     assert list(results["BC"].stages) == ["demos", "bc", "evaluation"] and results["BC"].quality is None
 
 
+@pytest.mark.parametrize(("offset", "share"), [(1e5, pytest.approx(1, abs=0.01)), (-1e5, None)])
+def test_under_a_large_offset_waiting_earns_what_a_demonstration_of_its_length_does(offset, share):
+    result = run_here(tiny_suite(), mediocre_demos(), f"shaping.offset={offset}", until="quality")["DRASRL"]
+    assert result.quality.idle_pay == share
+
+
 @pytest.mark.parametrize("learner", ["drasrl", "ssrr", "gail"])
 def test_negating_the_true_reward_changes_no_weights(learner):
     demos, weights, returns = mediocre_demos(), [], []

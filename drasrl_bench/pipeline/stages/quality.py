@@ -63,6 +63,11 @@ def _embedding(model: RewardModel, noisy: Episodes, count: int, rng: np.random.G
     return Embedding(levels=levels.tolist(), x=grid[:, 0].tolist(), y=grid[:, 1].tolist())
 
 
+def _shaped(shaping: Shaping, rewards: np.ndarray) -> np.ndarray:
+    """Without the control cost, which is a part of the true reward that was given, not learned."""
+    return shaping.model_copy(update={"control_cost": 0.0}).of(rewards, np.empty(0))
+
+
 def _points(labelled: Labelled) -> dict[str, Points]:
     """Figure 2."""
     true, learned = labelled.totals(labelled.true), labelled.totals(labelled.learned)
@@ -87,14 +92,15 @@ class QualityStage(Stage):
         used = {"unseen": setup.section(UnseenSettings).enabled, "trained": has_rounds(setup)}
         return {field for field in used if not used[field]}
 
-    def _probe(self, task: Task, model: RewardModel, shaping: Shaping) -> dict[str, float]:
-        """The mean reward a step, in standard deviations, of doing nothing, random play and the demonstrations."""
+    def _probe(self, task: Task, model: RewardModel, shaping: Shaping) -> dict[str, Any]:
+        """What doing nothing, random play and the demonstrations earn. `probe` is in standard deviations a step."""
         probed = {
             "idle": self.ranked.probe("idle"),
             "random": self.ranked.probe("random"),
             "demos": self.demos.episodes(),
         }
-        probe = {name: float(shaping.standardized(finite_rewards(model, some)).mean()) for name, some in probed.items()}
+        rewards = {name: finite_rewards(model, some) for name, some in probed.items()}
+        probe = {name: float(shaping.standardized(some).mean()) for name, some in rewards.items()}
         if shaping.deviation < 1e-8:
             task.warn("the learned reward is the same at every step.")
         elif probe["idle"] > probe["demos"] and not self.trained:  # in rounds, a reward is put right where RL goes
@@ -103,7 +109,8 @@ class QualityStage(Stage):
                 f" {probe['demos']:.2f} standard deviations a step). Unless caution.tether holds it, RL may learn to do"
                 " nothing. If the learner takes ranked episodes, try more ranked.idle_episodes."
             )
-        return probe
+        idle, demos = (_shaped(shaping, rewards[name]).sum() / len(probed[name]) for name in ("idle", "demos"))
+        return {"probe": probe, "idle_pay": float(idle / demos) if demos > 0 else None}
 
     def _labelled(
         self, task: Task, reward: SavedReward, model: RewardModel, shaping: Shaping, run: StageRun
@@ -118,10 +125,8 @@ class QualityStage(Stage):
             true.append(part.rewards)
             lengths.append(part.episodes.lengths)
         learned_steps, true_steps, length = map(np.concatenate, (learned, true, lengths))
-        # The control cost is a part of the true reward that was given, not learned.
-        shaped = shaping.model_copy(update={"control_cost": 0.0}).of(learned_steps, np.empty(0))
         clipped, unseen = task.environment.training_rewards(true_steps), np.arange(len(length)) >= len(lengths[0])
-        return Labelled(learned_steps, shaped, true_steps, clipped, length, unseen)
+        return Labelled(learned_steps, _shaped(shaping, learned_steps), true_steps, clipped, length, unseen)
 
     def make(self, task: Task) -> MeasuredReward:
         run, count, spaces = task.run(), self.settings.embedding, task.environment.spaces
@@ -131,7 +136,7 @@ class QualityStage(Stage):
         save_shaped(reward.model, task.folder / "reward.safetensors", kept)
         measured: dict[str, Any] = {
             "embedding": _embedding(model, self.ranked.noisy_episodes(), count, run.rng) if count else None,
-            "probe": self._probe(task, model, shaping),
+            **self._probe(task, model, shaping),
         }
         if labelled := self._labelled(task, reward, model, shaping, run):
             measured |= {name: measure(labelled) for name, measure in REWARD_METRICS.items()}
