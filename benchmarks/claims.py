@@ -1,11 +1,12 @@
-"""The paper's claims on MuJoCo, judged by the results in `results/reference`."""
+"""The paper's claims, judged by the results in `results/reference`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean, median
 
 from drasrl_bench.results import published, statistics
 from drasrl_bench.results.grids import DEMONSTRATIONS, EMPTY, Grid, figure
-from drasrl_bench.results.groups import Group, difference
+from drasrl_bench.results.groups import Group, by, difference
 from drasrl_bench.results.statistics import FEWEST_SEEDS, Difference
 
 SUITES = ("paper", "context", "literal", "standard", "best")
@@ -23,6 +24,10 @@ class Claim:
     suite: str = "paper"
     envs: tuple[str, ...] = BOTH
 
+    @property
+    def title(self) -> str:
+        return f"{self.source}: {self.better} over {self.worse}"
+
 
 CLAIMS = (
     *(Claim("Table 1", "DRASRL", worse) for worse in (DEMONSTRATIONS, "BC", "D-REX", "SSRR")),
@@ -33,6 +38,11 @@ CLAIMS = (
     Claim("Figure 3", "DRASRL", "DRASRL-w/o-CL", "feature_order"),
 )
 ON_STANDARD = tuple(replace(claim, suite="standard") for claim in CLAIMS if claim.source in ("Table 1", "Table 5"))
+ON_ATARI = tuple(
+    replace(claim, source=claim.source.replace("1", "2"), suite="atari-small")
+    for claim in ON_STANDARD
+    if claim.worse != "SSRR"
+)
 
 
 def verdict(low: float, high: float, claimed: float | None) -> str:
@@ -58,16 +68,33 @@ def judged(claim: Claim, env: str, groups: Sequence[Group], comparisons: int = 1
     """Its row: the paper's lead, ours with its interval, and the verdict."""
     quotes = [published.quote(env, method, claim.metric) for method in (claim.better, claim.worse)]
     claimed = quotes[0].mean - quotes[1].mean if quotes[0] and quotes[1] else None
-    row = [
-        f"{claim.source}: {claim.better} over {claim.worse}",
-        figure(claimed, None, claim.metric) if claimed else EMPTY,
-    ]
+    row = [claim.title, figure(claimed, None, claim.metric) if claimed else EMPTY]
     found = _our_lead(claim, [one for one in groups if (one.suite, one.env) == (claim.suite, f"{env}-v5")])
     if found is None:
         return [*row, EMPTY, EMPTY, "not run"]
     mean, low, high = found.lead(comparisons)
     ours, *ends = (figure(value, None, claim.metric) for value in (mean, low, high))
     return [*row, ours, " to ".join(ends), verdict(low, high, claimed)]
+
+
+def judged_across_games(claim: Claim, groups: Sequence[Group]) -> list[str]:
+    """A game is one sample. Its leads are in units of the demonstrations' lead over random play."""
+    ours, theirs = [], []
+    for row in by((one for one in groups if one.suite == claim.suite), lambda one: one.env).values():
+        scores = {one.method: fmean(one.values("normalized")) for one in row} | {DEMONSTRATIONS: 1.0}
+        if claim.better in scores and claim.worse in scores:
+            ours.append(scores[claim.better] - scores[claim.worse])
+            better, worse, demos = (
+                published.quote(row[0].env_id, name, "return").mean
+                for name in (claim.better, claim.worse, DEMONSTRATIONS)
+            )
+            theirs.append((better - worse) / (demos - row[0].first.random_return))
+    if len(ours) < FEWEST_SEEDS:
+        return [claim.title, *[EMPTY] * 4, "not run"]
+    mean, low, high = statistics.lead([ours], [0.0])
+    ahead = f"{sum(lead > 0 for lead in ours)} of {len(ours)}"
+    leads = f"{median(theirs):.2f}", f"{mean:.2f}", f"{low:.2f} to {high:.2f}"
+    return [claim.title, ahead, *leads, verdict(low, high, median(theirs))]
 
 
 def core_hours(groups: Sequence[Group]) -> list[list[str]]:
@@ -86,5 +113,6 @@ def claim_tables(groups: Sequence[Group]) -> dict[str, Grid]:
     texts = {env: [head, *(judged(claim, env, groups) for claim in CLAIMS if env in claim.envs)] for env in BOTH}
     for env in BOTH:
         texts[f"standard {env}"] = [head, *(judged(claim, env, groups, len(ON_STANDARD)) for claim in ON_STANDARD)]
+    texts["Atari"] = [[head[0], "Games ahead", *head[1:]], *(judged_across_games(one, groups) for one in ON_ATARI)]
     texts["cost"] = [["Suite", "Jobs run", "Core-hours"], *core_hours(groups)]
     return {name: Grid.of(name, rows) for name, rows in texts.items()}

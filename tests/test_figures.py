@@ -67,6 +67,15 @@ def test_standards_results_are_those_of_todays_settings_and_code():
         assert result.settings | {"compute": None} == json.loads(json.dumps(provenance.settings)) | {"compute": None}
 
 
+def test_across_games_each_game_is_a_sample_on_its_own_scale():
+    """Leads of 0.9, 1 and 1.1 have a margin of 0.25. The paper's are 194/68, 445/550 and 1162.5/478.5."""
+    for game, unit, lead in [("Breakout", 10, 0.9), ("Seaquest", 500, 1.0), ("SpaceInvaders", 80, 1.1)]:
+        made_up_result("DRASRL", returns=[unit * (1 + lead)], env=f"ALE/{game}-v5", demo_returns=[unit])
+    groups = group(read_results([Path("results")])[0].values())
+    row = claims.judged_across_games(claims.Claim("", "DRASRL", "Demonstrations", suite="s"), groups)
+    assert row[1:] == ["3 of 3", "2.43", "1.00", "0.75 to 1.25", "holds, by less"]
+
+
 def test_claims_on_seeds_with_their_own_demonstrations_are_paired():
     """Leads of 9, 10 and 11 have a standard error of 1/√3, and t is 4.303 at two degrees of freedom."""
     for seed, (level, lead) in enumerate([(100, 9), (900, 10), (400, 11)]):
