@@ -8,9 +8,8 @@ import numpy as np
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play
-from measuring import record
+from measuring import GAMES, record
 
-GAMES = ("BeamRider", "Breakout", "Pong", "Qbert", "Seaquest", "SpaceInvaders")
 REPEATS = 2
 
 

@@ -10,9 +10,8 @@ _FORMAT_1_VERSIONS = {"drasrl": "1", "drex": "1", "ssrr": "2", "cleanrl-ppo": "1
 _FORMAT_1_PLUGINS = {name: digest([name, version])[:16] for name, version in _FORMAT_1_VERSIONS.items()}
 _FORMAT_1_LEARNING = ("bc", "ranked", "reward", "policy")
 _JUDGING = {"judged_updates": 200, "judged_samples": 32, "judged_decay": 0.1, "keep_ranking": True, "later_weight": 0.0}
-_NO_POTENTIAL = {"rise_window": 0, "order_weight": 0.0, "least_gap": 50, "most_gap": 200, "order_pairs": 64}
-_ORDER_ALONE = {"still_weight": 0.0, "level_weight": 0.0}
-_NO_POTENTIAL |= _ORDER_ALONE
+_ORDER = {"least_gap": 50, "most_gap": 200, "order_pairs": 64, "still_weight": 0.0, "level_weight": 0.0}
+_NO_POTENTIAL = _ORDER | {"rise_window": 0, "order_weight": 0.0}
 
 _SSRR_RULES = ("shaped_returns", "falling_curve", "per_time_limit")
 
@@ -26,7 +25,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},
     "drasrl": {"output_projection": False} | _JUDGING | _NO_POTENTIAL,
     "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
-    "progress": _ORDER_ALONE,
+    "progress": _ORDER,
     "trex": _JUDGING | _NO_POTENTIAL,
     "ssrr": {"standardize": False, "airl_memory": 1} | dict.fromkeys(_SSRR_RULES, True),
     "gail": {"memory": 1},
