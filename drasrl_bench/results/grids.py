@@ -102,13 +102,16 @@ def reference(groups: Sequence[Group], metric: str) -> str:
     return " / ".join(figure(fmean(returns), deviation(returns)) for returns in sets.values()) or EMPTY
 
 
-def notes_on(env: str, groups: Sequence[Group], metric: str) -> list[str]:
+def notes_on(env: str, groups: Sequence[Group], metric: str, brief: bool = False) -> list[str]:
+    """With `brief`, missing seeds get one note that is the same in every environment."""
     notes = [group.note for group in groups if group.note]
     missing: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for group in groups:
         missing[tuple(group.missing_seeds(metric))].append(group.method)
     for seeds, methods in missing.items():
-        if seeds:
+        if seeds and brief:
+            notes.append("A cell that lacks seeds says how many it has of those planned. --suite NAME says which.")
+        elif seeds:
             named = ", ".join(methods[:5]) + (f" and {len(methods) - 5} more" if len(methods) > 5 else "")
             notes.append(
                 f"{env}: seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds[:10]))}{', …' * (len(seeds) > 10)}"

@@ -69,7 +69,7 @@ def paper_table(number: int, groups: Sequence[Group]) -> Grid | None:
             details = [row[0].suite] * (len(sources) > 1) + (budgets_of(row) if budget is None else [])
             label = short_name(row[0].env) + f" ({', '.join(details)})" * bool(details)
             rows.append([Entry(label), *cells(row, metric, list(columns))])
-            notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(label, row, metric)
+            notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(label, row, metric, brief=True)
         if sources:
             rows.append(quoted_row([quotes.get((env, name)) for name in columns.values()], metric))
     suites = by(ours, lambda group: group.suite)

@@ -11,6 +11,7 @@ def test_the_committed_results_open_with_the_papers_tables_and_fit_ninety_lines(
     out = cli("table", ROOT / "results")[1]
     assert len(out.splitlines()) <= 90 and max(map(len, out.splitlines())) <= 120
     assert out.startswith("Table 1. True return on MuJoCo after 10M steps") and "4,956 ± 700" in out
+    assert "missing for" not in out and out.count("A cell that lacks seeds") <= 1
     assert out.index("Table 5.") < out.index("in the suite standard") < out.index("\ntasks ")
 
 
