@@ -20,17 +20,21 @@ from drasrl_bench.episodes.collect import play
 from drasrl_bench.episodes.types import Recording
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.results.published import quote
-from drasrl_bench.runner.devices import choose_device, prepare_machine
+from drasrl_bench.runner.devices import choose_device, prepare_machine, usable_cores
 from drasrl_bench.training.agent import train_agent
 from drasrl_bench.training.envs import Problem
 from drasrl_bench.training.stage_run import StageRun, StopTraining
 
-STEPS, THREADS, SEED = 6_000_000, 4, 1000
+STEPS, THREADS, SEED = 6_000_000, usable_cores(), 1000
 PPO = {"envs": 32, "horizon": 32, "learning_rate": 5e-4, "clip": 0.15, "value_weight": 0.5}
 PPO |= {"anneal_clip": False, "clip_value": False}
+PATIENT = {"envs": 16, "epochs": 3, "anneal_clip": False, "clip_value": False, "value_weight": 0.5}
+"""For BeamRider, on which those short rollouts stall near 530."""
 DEMOS, TOLERANCE, DEMOS_EVERY = 10, 0.1, 40_000
+AIMS = {"BeamRider": 810}
+"""Above the paper's score, where a player that holds one action comes near it."""
 UNSEEN, UNSEEN_EVERY = 4, 300_000
-ENOUGH = {"BeamRider": 1500, "Breakout": 200, "Pong": 20, "Qbert": 3500, "Seaquest": 880, "SpaceInvaders": 750}
+ENOUGH = {"BeamRider": 1300, "Breakout": 200, "Pong": 20, "Qbert": 3500, "Seaquest": 880, "SpaceInvaders": 750}
 """Training stops once unseen games have this mean score."""
 
 
@@ -38,8 +42,9 @@ def record_games(game: str, folder: Path) -> None:
     env, rng = open_environment(EnvSpec(id=f"ALE/{game}-v5")), np.random.default_rng(SEED)
     target, device = quote(env.spec.id, "Demonstrations", "return").mean, choose_device("auto", frames=True)
     run = StageRun(rng, prepare_machine(device, Compute(bfloat16=device != "cpu"), THREADS), steps=STEPS)
-    backend = CleanPPO(CleanPPO.Config(**CleanPPO.defaults(env.spaces) | PPO))
+    backend = CleanPPO(CleanPPO.Config(**CleanPPO.defaults(env.spaces) | (PATIENT if game == "BeamRider" else PPO)))
     policy, seeds, unseen = backend.build(env.spaces), [], []
+    target = AIMS.get(game, target)
     due, overshoots, demonstrated = 0, 0, False
 
     def games(done: int, own_seeds: list[int], **options) -> Recording:

@@ -14,7 +14,8 @@ envs:
   # benchmarks/atari_games.py made these files.
   # The paper says "50M frames"; D-REX's code, which it follows, runs 50M steps.
   ALE/BeamRider-v5:
-    demos: {target_return: 744, tolerance: 0.1}
+    demos: {path: demos/atari/BeamRider-v5.npz}
+    unseen: {path: demos/atari/BeamRider-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 0.1}
     policy: &atari {steps: 5e7}
   ALE/Breakout-v5:
