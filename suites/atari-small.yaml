@@ -7,8 +7,8 @@ seeds: [0, 1, 2]
 envs:
   # benchmarks/atari_games.py made these files. The reward's settings are the paper's for each game.
   ALE/BeamRider-v5:
-    demos: {target_return: 744, tolerance: 0.1}
-    unseen: {init: demonstrator, steps: 1e6, checkpoints: 3, episodes: 4}
+    demos: {path: demos/atari/BeamRider-v5.npz}
+    unseen: {path: demos/atari/BeamRider-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 0.1}
   ALE/Breakout-v5:
     demos: {path: demos/atari/Breakout-v5.npz}
@@ -31,6 +31,8 @@ envs:
     unseen: {path: demos/atari/SpaceInvaders-v5-unseen.npz}
     reward: {rank_weight: 0.1, temperature: 0.1}
 methods:
+  DRASRL-progress:
+    reward: {learner: progress}
   BC:
     baseline: bc
   constant-reward:

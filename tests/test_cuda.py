@@ -8,7 +8,7 @@ import torch
 
 import drasrl_bench
 from drasrl_backends import CleanPPO
-from drasrl_bench.api import JobError, RewardLearner, RewardModel
+from drasrl_bench.api import JobError, LearnerData, RewardLearner, RewardModel
 from drasrl_bench.checking import device_findings
 from drasrl_bench.pipeline.compute import Compute
 from drasrl_bench.plugins.registry import Registry
@@ -47,6 +47,16 @@ def test_rewards_agree_with_the_cpu(learner, settings, frames):
         states[:-1], episodes.actions[:, None], states[1:], np.zeros((50, 1), bool)
     )
     assert np.allclose(streamed.raw[:, 0], expected, atol=1e-4)
+
+
+def test_progress_trains_on_a_game_and_agrees_with_the_cpu():
+    env = environment("ALE/Breakout-v5", max_episode_steps=30)
+    played = replace(random_play(env, 3).episodes, noise_levels=np.arange(3.0), still=np.arange(3) == 2)
+    learner, run = Progress(Progress.Config(**Progress.defaults(env.spaces) | {"updates": 2})), gpu_run()
+    model = run.place(learner.build(env.spaces))
+    learner.fit(model, LearnerData(learner.needs, demos=lambda: played, ranked=lambda: played), PluginRun(run))
+    there = model.eval().label(played)
+    assert there.any() and np.allclose(model.cpu().label(played), there, atol=1e-2)
 
 
 @pytest.mark.parametrize(("first", "second"), [(DEVICE, "cpu"), ("cpu", DEVICE)])

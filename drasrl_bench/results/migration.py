@@ -25,7 +25,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "evaluation": {"noise": 0.0, "replay_noise": 0.0, "clone": False},
     "drasrl": {"output_projection": False} | _JUDGING | _NO_POTENTIAL,
     "drex": {"pair_levels": False, "standardize": False} | _JUDGING | _NO_POTENTIAL,
-    "progress": _ORDER,
+    "progress": _ORDER | {"pooled": False, "events": False},
     "trex": _JUDGING | _NO_POTENTIAL,
     "ssrr": {"standardize": False, "airl_memory": 1} | dict.fromkeys(_SSRR_RULES, True),
     "gail": {"memory": 1},

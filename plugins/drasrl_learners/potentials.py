@@ -14,6 +14,7 @@ from torch import Tensor
 from drasrl_bench.api import Episodes, Paper, RewardModel, Settings, Spaces, bradley_terry, ranked_pairs
 
 MEAN_REWARD, MOST_REWARD = 0.03, 2.0
+TREND_PAIRS = 1000
 _CHANGE = "A sum over frames rewards staying in good-looking states, while a game's score rewards change."
 _TIME = "Noise ranks whole games, and says little of which moments in them earned the score."
 
@@ -96,6 +97,17 @@ def _later_and_earlier(
     gaps = np.minimum(rng.integers(least, most + 1, len(chosen)), lengths - 1)
     earlier = episodes.starts[chosen] + rng.integers(lengths - gaps)
     return np.stack([earlier + gaps, earlier])
+
+
+@torch.no_grad()
+def trend(potential: RewardModel, episodes: Episodes, config: OrderSettings, rng: np.random.Generator) -> float:
+    """The probability that the potential gives to the true order of two steps, less that of the reverse.
+
+    It is near 1 where progress is plain to see, and near 0 where there is none, or only a faint drift.
+    """
+    steps = _later_and_earlier(episodes, rng.integers(len(episodes), size=TREND_PAIRS), config, rng)
+    later, earlier = potential.rewards(episodes, steps)
+    return float(((later - earlier) / 2).tanh().mean())
 
 
 def order_loss(
