@@ -102,21 +102,20 @@ def reference(groups: Sequence[Group], metric: str) -> str:
     return " / ".join(figure(fmean(returns), deviation(returns)) for returns in sets.values()) or EMPTY
 
 
-def notes_on(env: str, groups: Sequence[Group], metric: str, brief: bool = False) -> list[str]:
-    """With `brief`, missing seeds get one note that is the same in every environment."""
-    notes = [group.note for group in groups if group.note]
+def missing_seed_notes(env: str, groups: Sequence[Group], metric: str) -> list[str]:
     missing: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for group in groups:
-        missing[tuple(group.missing_seeds(metric))].append(group.method)
-    for seeds, methods in missing.items():
-        if seeds and brief:
-            notes.append("A cell that lacks seeds says how many it has of those planned. --suite NAME says which.")
-        elif seeds:
-            named = ", ".join(methods[:5]) + (f" and {len(methods) - 5} more" if len(methods) > 5 else "")
-            notes.append(
-                f"{env}: seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds[:10]))}{', …' * (len(seeds) > 10)}"
-                f" missing for {named}."
-            )
+        if seeds := tuple(group.missing_seeds(metric)):
+            missing[seeds].append(group.method)
+    return [
+        f"{env}: seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds[:10]))}{', …' * (len(seeds) > 10)} missing for"
+        f" {', '.join(methods[:5])}{f' and {len(methods) - 5} more' * (len(methods) > 5)}."
+        for seeds, methods in missing.items()
+    ]
+
+
+def notes_on(env: str, groups: Sequence[Group]) -> list[str]:
+    notes = [group.note for group in groups if group.note]
     for group in groups:
         if used := group.first.feedback:
             sources = [f"the judge {used.judge}"] * bool(used.judge) + ["the demonstrations' scores"] * bool(
@@ -182,7 +181,8 @@ def grid(title: str, groups: Sequence[Group], metric: str, quote: bool = False) 
     rows = [[Entry(text) for text in ("Environment", *columns)]]
     for env, row in by(groups, lambda group: group.env).items():
         rows.append([Entry(env), *cells(row, metric, columns)])
-        notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(env, row, metric)
+        notes += [MARKS] * any(entry.mark for entry in rows[-1]) + missing_seed_notes(env, row, metric)
+        notes += notes_on(env, row)
         if quote and any(quotes := [published.quote(row[0].env_id, name, metric) for name in columns]):
             rows.append(quoted_row(quotes, metric))
             notes.append(published.NOTE)

@@ -17,7 +17,7 @@ class Overview(NamedTuple):
     published: Suites
     """Those that fill the paper's tables."""
     headline: Suites
-    """Those that are shown whole. Where no suite is a headline, all are."""
+    """Those that get tables of their own. Where no suite is a headline, all do."""
     others: Suites
 
     def listing(self) -> Grid:
@@ -37,7 +37,8 @@ class Overview(NamedTuple):
 
     def grids(self, quote: bool = False) -> list[Grid]:
         made = paper_tables([group for groups in self.published.values() for group in groups])
-        made += [table for groups in self.headline.values() for table in grids.grids(groups, (), quote)]
+        most = 1 if made else None  # after the paper's tables, there is room for a suite's first alone
+        made += [table for groups in self.headline.values() for table in grids.grids(groups, (), quote)[:most]]
         return made + [self.listing()] * bool(self.others)
 
 

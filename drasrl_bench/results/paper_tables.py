@@ -25,6 +25,7 @@ _SUBJECTS = {
     4: "True return by context length K",
     5: "True return with and without the distance loss",
 }
+_LACKS_SEEDS = "A cell that lacks seeds says how many it has of those planned. --suite NAME says which."
 _ABLATIONS = (4, 5)
 """These hold the paper's own methods alone. The other tables also hold any method that the paper does not have."""
 
@@ -69,9 +70,10 @@ def paper_table(number: int, groups: Sequence[Group]) -> Grid | None:
             details = [row[0].suite] * (len(sources) > 1) + (budgets_of(row) if budget is None else [])
             label = short_name(row[0].env) + f" ({', '.join(details)})" * bool(details)
             rows.append([Entry(label), *cells(row, metric, list(columns))])
-            notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(label, row, metric, brief=True)
+            notes += [MARKS] * any(entry.mark for entry in rows[-1]) + notes_on(label, row)
         if sources:
             rows.append(quoted_row([quotes.get((env, name)) for name in columns.values()], metric))
+    notes += [_LACKS_SEEDS] * any(group.missing_seeds(metric) for group in ours)
     suites = by(ours, lambda group: group.suite)
     origins = [f"From the suite {name}. {some[0].first.description}".strip() for name, some in suites.items()]
     notes += [f"Some jobs gave warnings, which --suite {name} shows." for name in suites if warnings_of(suites[name])]

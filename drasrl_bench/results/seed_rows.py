@@ -1,11 +1,13 @@
 """The rows behind a table: each seed's own figures."""
 
 from collections.abc import Sequence
+from statistics import mean, median
 from typing import NamedTuple
 
 from drasrl_bench.results.grids import DEMONSTRATIONS, EMPTY, Grid, by_family, figure, outcomes
 from drasrl_bench.results.groups import Group
 from drasrl_bench.results.metrics import METRICS, main_correlation, measure_names, metric_named
+from drasrl_bench.results.statistics import FEWEST_SEEDS
 
 
 class SeedRow(NamedTuple):
@@ -40,6 +42,9 @@ def _grid(title: str, groups: Sequence[Group], metrics: Sequence[str]) -> Grid:
                 for name, some in columns.items()
             ]
             texts.append([f"{group.env}, {group.method}", str(result.seed), demos, *cells])
+        for summary in (mean, median) if len(group.results) >= FEWEST_SEEDS else ():
+            cells = [figure(summary(some.values()), None, name) if some else EMPTY for name, some in columns.items()]
+            texts.append([f"{group.env}, {group.method}", summary.__name__, "", *cells])
     notes = list(dict.fromkeys(group.note for group in groups if group.note))
     return Grid.of(f"Each seed's results in the suite {title}.", texts, notes, f"{title} seeds")
 

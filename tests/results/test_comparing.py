@@ -155,3 +155,10 @@ def test_a_result_as_the_wheel_has_it_is_small_and_keeps_its_figures():
 
 def test_version(cli):
     assert cli("--version")[:2] == (0, "drasrl-bench 0.1.0\n")
+
+
+def test_the_seeds_median_stands_beside_their_mean(cli):
+    for seed, value in enumerate([100, 200, 9000]):
+        made_up_result(seed=seed, returns=[value])
+    rows = [line.split()[2:] for line in cli("table", "results", "--per-seed")[1].splitlines()]
+    assert rows[-2:] == [["mean", "3,100"], ["median", "200"]]

@@ -13,6 +13,8 @@ def test_the_committed_results_open_with_the_papers_tables_and_fit_ninety_lines(
     assert out.startswith("Table 1. True return on MuJoCo after 10M steps") and "4,956 ± 700" in out
     assert "missing for" not in out and out.count("A cell that lacks seeds") <= 1
     assert out.index("Table 5.") < out.index("in the suite standard") < out.index("\ntasks ")
+    assert out.count("in the suite standard") == 1
+    assert cli("table", ROOT / "results/reference/standard")[1].count("in the suite standard") == 2
 
 
 def test_a_suite_is_a_headline_by_its_own_word_and_not_by_its_name(cli):
