@@ -8,7 +8,8 @@ import numpy as np
 from drasrl_bench.envs import open_environment
 from drasrl_bench.envs.base import EnvSpec
 from drasrl_bench.episodes.collect import play
-from measuring import GAMES, record
+from drasrl_bench.results.published import quotes
+from measuring import record
 
 REPEATS = 2
 
@@ -22,4 +23,5 @@ def mean_scores(game: str) -> list[float]:
 
 
 if __name__ == "__main__":
-    record("atari-held", {game: mean_scores(game) for game in GAMES})
+    games = dict.fromkeys(quote.env for quote in quotes() if quote.table == 2)
+    record("atari-held", {game: mean_scores(game) for game in games})

@@ -38,10 +38,9 @@ CLAIMS = (
     Claim("Figure 3", "DRASRL", "DRASRL-w/o-CL", "feature_order"),
 )
 ON_STANDARD = tuple(replace(claim, suite="standard") for claim in CLAIMS if claim.source in ("Table 1", "Table 5"))
-ON_ATARI = tuple(
-    replace(claim, source=claim.source.replace("1", "2"), suite="atari-small")
-    for claim in ON_STANDARD
-    if claim.worse != "SSRR"
+ON_ATARI = (
+    *(Claim("Table 2", "DRASRL", worse, suite="atari-small") for worse in (DEMONSTRATIONS, "BC", "D-REX")),
+    *(replace(claim, suite="atari-small") for claim in CLAIMS if claim.source == "Table 5"),
 )
 
 
@@ -64,10 +63,14 @@ def _our_lead(claim: Claim, groups: Sequence[Group]) -> Difference | None:
     return statistics.difference([better.values(claim.metric)], [demos], paired=better.per_seed)
 
 
+def _papers_lead(claim: Claim, env: str) -> float | None:
+    better, worse = (published.quote(env, method, claim.metric) for method in (claim.better, claim.worse))
+    return better.mean - worse.mean if better and worse else None
+
+
 def judged(claim: Claim, env: str, groups: Sequence[Group], comparisons: int = 1) -> list[str]:
     """Its row: the paper's lead, ours with its interval, and the verdict."""
-    quotes = [published.quote(env, method, claim.metric) for method in (claim.better, claim.worse)]
-    claimed = quotes[0].mean - quotes[1].mean if quotes[0] and quotes[1] else None
+    claimed = _papers_lead(claim, env)
     row = [claim.title, figure(claimed, None, claim.metric) if claimed else EMPTY]
     found = _our_lead(claim, [one for one in groups if (one.suite, one.env) == (claim.suite, f"{env}-v5")])
     if found is None:
@@ -81,14 +84,12 @@ def judged_across_games(claim: Claim, groups: Sequence[Group]) -> list[str]:
     """A game is one sample. Its leads are in units of the demonstrations' lead over random play."""
     ours, theirs = [], []
     for row in by((one for one in groups if one.suite == claim.suite), lambda one: one.env).values():
-        scores = {one.method: fmean(one.values("normalized")) for one in row} | {DEMONSTRATIONS: 1.0}
+        scores = {one.method: fmean(values) for one in row if (values := one.values("normalized"))}
+        scores[DEMONSTRATIONS] = 1.0
         if claim.better in scores and claim.worse in scores:
             ours.append(scores[claim.better] - scores[claim.worse])
-            better, worse, demos = (
-                published.quote(row[0].env_id, name, "return").mean
-                for name in (claim.better, claim.worse, DEMONSTRATIONS)
-            )
-            theirs.append((better - worse) / (demos - row[0].first.random_return))
+            demos = published.quote(row[0].env_id, DEMONSTRATIONS, "return").mean
+            theirs.append(_papers_lead(claim, row[0].env_id) / (demos - row[0].first.random_return))
     if len(ours) < FEWEST_SEEDS:
         return [claim.title, *[EMPTY] * 4, "not run"]
     mean, low, high = statistics.lead([ours], [0.0])

@@ -29,7 +29,6 @@ from drasrl_bench.training.shaping import Shaping
 from drasrl_bench.training.stage_run import StageRun, StopTraining
 from drasrl_learners import DRASRL
 
-GAMES = ("BeamRider", "Breakout", "Pong", "Qbert", "Seaquest", "SpaceInvaders")
 COMMAND = [sys.executable, "-m", "drasrl_bench"]
 Stop = Callable[[int, float | None], bool]
 """From the steps done and the latest training episodes' mean true return."""
