@@ -1,5 +1,5 @@
 # The paper's methods on Atari, with small networks that a CPU can train. Extend it, and add games with their demonstrations.
-bc: {encoder: small, updates: 2000, batch_size: 128, learning_rate: 5e-4}
+bc: {encoder: small, updates: 8000, batch_size: 128, learning_rate: 5e-4}
 demonstrator: &ppo
   {encoder: small, envs: 32, horizon: 32, minibatch: 256, epochs: 2, learning_rate: 1e-3, clip: 0.2}
 policy:
