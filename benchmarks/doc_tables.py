@@ -61,6 +61,8 @@ def tables() -> dict[str, str]:
             table = grid(suite, own, metric, quote=suite in ("paper", "context"))
             made[f"{suite} {metric}"] = table and table.turned()
         made[f"{suite} success_rate"] = grid(suite, own, "success_rate")
+    for metric in ("pearson_local", "idle_pay"):
+        made[f"atari-small {metric}"] = grid("atari-small", suites["atari-small"], metric).turned()
     made["pusht minutes"] = minutes(suites["pusht"])
     made["paper correlations"] = correlations(suites["paper"], ("pearson", "pearson_step", "pearson_length"))
     made["quick DRASRL"] = by_seed([found for found in suites["quick"] if found.method == "DRASRL"])
