@@ -24,7 +24,7 @@ class Potential(RewardModel):
 
 
 class PooledPotential(RewardModel):
-    """A sum over a frame's patches. It can count bricks or aliens, and cannot tell how far they have moved."""
+    """A sum over a frame's patches. It can count bricks or aliens, and sees little of where they are."""
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
