@@ -1,12 +1,14 @@
 """PPO on Pong beside Stable-Baselines3's, with the same settings and cores.
 
-python benchmarks/atari_speed.py         # on one core
-python benchmarks/atari_speed.py cuda    # on a GPU, with the emulators on every core
+python benchmarks/atari_speed.py           # on one core
+python benchmarks/atari_speed.py bfloat16  # on one core of a processor that has that type
+python benchmarks/atari_speed.py cuda      # on a GPU, with the emulators on every core
 """
 
 import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -24,7 +26,6 @@ from measuring import drasrl, our_config, record, sb3_settings, simulator_rate, 
 ROUNDS = 3
 WIDE = {"envs": 64, "horizon": 64, "minibatch": 1024, "epochs": 4}
 SMALL = {"encoder": "small", "envs": 32, "horizon": 32, "minibatch": 256, "epochs": 2}
-POTENTIAL = {"rise_window": 100, "context": 2, "actions": False}
 
 
 class Pong(AtariEnvironment):
@@ -84,18 +85,21 @@ def on_a_gpu() -> None:
     measure("atari-gpu", rates, RATIOS)
 
 
-def on_one_core() -> None:
+def on_one_core(bfloat16: bool) -> None:
     use_one_core()
-    learners = {"drasrl": drasrl(ENV), "potential": drasrl(ENV, **POTENTIAL), "progress": Progress(Progress.Config())}
+    learners = {"drasrl": drasrl(ENV), "progress": Progress(Progress.Config(**Progress.defaults(ENV.spaces)))}
+    here = partial(ours, device="cpu", bfloat16=bfloat16)
     rates = {
         "simulator": lambda: simulator_rate(ENV, 8, 2048),
-        "ours": ours(3072, "cpu"),
-        "ours_on_drasrl": ours(3072, "cpu", learner=drasrl(ENV)),
+        "ours": here(3072),
+        "ours_on_drasrl": here(3072, learner=drasrl(ENV)),
         "sb3_same_settings": sb3(2048, "cpu"),
-        "small": ours(4096, "cpu", **SMALL),
-    } | {f"small_on_{name}": ours(4096, "cpu", learner=learner, **SMALL) for name, learner in learners.items()}
-    measure("atari-cpu", rates, RATIOS | {f"small_{name}_keeps": (f"small_on_{name}", "small") for name in learners})
+        "small": here(4096, **SMALL),
+    } | {f"small_on_{name}": here(4096, learner=learner, **SMALL) for name, learner in learners.items()}
+    ratios = {f"small_{name}_keeps": (f"small_on_{name}", "small") for name in learners}
+    ratios["small_share"] = "small", "simulator"
+    measure("atari-bfloat16" if bfloat16 else "atari-cpu", rates, RATIOS | ratios)
 
 
 if __name__ == "__main__":
-    on_a_gpu() if "cuda" in sys.argv else on_one_core()
+    on_a_gpu() if "cuda" in sys.argv else on_one_core("bfloat16" in sys.argv)

@@ -38,10 +38,8 @@ _RATES = {
     "Ours over Stable-Baselines3": "{times_sb3:.1f}",
 }
 _ON_PONG = {
-    "Pong, small encoder: steps a second on the true reward": "{small:,.0f}",
-    "Share of that on DRASRL's reward, as a potential, and on progress": (
-        "{small_drasrl_keeps:.0%}; {small_potential_keeps:.0%}; {small_progress_keeps:.0%}"
-    ),
+    "Pong, small encoder: steps a second, and their share of the emulator's": "{small:,.0f}; {small_share:.0%}",
+    "Share of that on DRASRL's reward, and on progress": "{small_drasrl_keeps:.0%}; {small_progress_keeps:.0%}",
 }
 
 
@@ -114,6 +112,7 @@ def _costs() -> list[list[str]]:
     jobs = "{steps_a_second_on_1:,.0f}; {steps_a_second_on_2:,.0f}"
     rows = [
         *(("atari_speed", what, cell, _load("atari-cpu")) for what, cell in _ON_PONG.items()),
+        ("atari_speed", "Small encoder in bfloat16: the same share", "{small_share:.0%}", _load("atari-bfloat16")),
         ("mujoco_speed", "Steps a second of one job on one core, and of two on two", jobs, _load("mujoco-jobs")),
         *(
             ("cores", f"Speed-up of RL on two cores: {name}", "{gain:.2f}", one)
@@ -183,7 +182,8 @@ def benchmark_tables() -> dict[str, Grid]:
     tables = {
         "rates": _columns(
             "Steps a second",
-            _parts("mujoco-rates") | {"Pong": _load("atari-cpu"), "Pong, H100": _load("atari-gpu")},
+            _parts("mujoco-rates")
+            | {"Pong": _load("atari-cpu"), "Pong, bfloat16": _load("atari-bfloat16"), "Pong, H100": _load("atari-gpu")},
             _RATES,
         ),
         "mujoco learning": [["To a return of 4,000", "Seed 0", "Seed 1", "Seed 2"], *seconds_and_steps],
